@@ -1,0 +1,1 @@
+"""Replays of history, synthetic plants and the demo."""

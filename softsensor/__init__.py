@@ -1,0 +1,1 @@
+"""Estimates and forecasts of stack emissions from a plant's process tags."""

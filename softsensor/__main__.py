@@ -1,0 +1,3 @@
+from softsensor.cli.main import main
+
+main()

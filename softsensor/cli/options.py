@@ -1,0 +1,24 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from softsensor.domain.durations import parse_time
+from softsensor.domain.errors import UserError
+
+Config = Annotated[Path, Argument(metavar="CONFIG", help="The TOML configuration.")]
+HistoryFiles = Annotated[list[Path], Argument(metavar="HISTORY...", help="History files, joined on time.")]
+OneUnit = Annotated[str | None, Option("--unit", metavar="NAME", help="The unit, where there are several.")]
+Units = Annotated[list[str] | None, Option("--unit", metavar="NAME", help="Only this unit; may be repeated.")]
+BundlePath = Annotated[Path | None, Option("--bundle", help="This bundle instead of the configured one.")]
+From = Annotated[str | None, Option("--from", metavar="TIME", help="Start at this time.")]
+Until = Annotated[str | None, Option("--until", metavar="TIME", help="Stop before this time.")]
+
+
+def time_option(flag: str, text: str | None, timezone: str) -> int | None:
+    try:
+        return None if text is None else parse_time(text, timezone)
+    except ValueError as error:
+        raise UserError(f"{flag}: {error}.") from None

@@ -1,0 +1,48 @@
+"""What both programs do around their commands."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from softsensor.domain.errors import UserError
+
+_EXTRAS = {
+    **dict.fromkeys(("torch", "onnx", "onnxscript", "sklearn", "optuna", "statsmodels"), "train"),
+    "amqtt": "demo",
+}
+
+
+def new_app(summary: str) -> typer.Typer:
+    app = typer.Typer(help=summary, no_args_is_help=True, pretty_exceptions_enable=False)
+
+    @app.callback(invoke_without_command=True)
+    def _(show: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+        if show:
+            print(f"softsensor {version('softsensor')}")
+            raise typer.Exit
+
+    return app
+
+
+def run_app(app: typer.Typer) -> None:
+    """A user's mistake ends in one message and exit status 2."""
+    try:
+        return app()
+    except UserError as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        message = (
+            f"This command needs the {extra!r} extra, as {error.name} is not installed. "
+            f'In the softsensor folder, run: pip install ".[{extra}]"'
+        )
+    except OSError as error:
+        if error.filename is None:
+            raise
+        message = f"{error.filename}: {error.strerror}. Check the path and its permissions."
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,44 @@
+"""The base class and field types of every part of the configuration."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationInfo
+
+from softsensor.domain.conditions import Condition
+from softsensor.domain.durations import parse_duration, parse_time
+
+
+class Section(BaseModel):
+    # A field's docstring is its entry in the manual.
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        validate_default=True,
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path()) / path.expanduser()
+
+
+def _time_text(value: Any) -> str:
+    text = value.isoformat() if isinstance(value, date) else str(value)
+    parse_time(text)
+    return text
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]  # milliseconds
+RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]
+TimeText = Annotated[str, BeforeValidator(_time_text)]  # stays text until the unit's timezone is known
+ConditionText = Annotated[Condition, PlainValidator(lambda value: Condition.parse(str(value)))]
+OneOrMany = BeforeValidator(_as_list)

@@ -1,0 +1,97 @@
+"""The whole configuration, from one TOML file and the environment."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+from softsensor.config.section import RelativePath, Section
+from softsensor.config.service import InfluxSettings, MqttSettings, WebSettings
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.errors import UserError, did_you_mean
+
+
+class Settings(Section):
+    state_dir: RelativePath = Path("state")
+    """Where the daemon keeps its state."""
+    mqtt: MqttSettings = Field(default_factory=MqttSettings)
+    influxdb: InfluxSettings | None = None
+    web: WebSettings = Field(default_factory=WebSettings)
+    units: dict[str, UnitSettings] = Field(min_length=1)
+
+    def pick(self, names: Sequence[str] | None) -> dict[str, UnitSettings]:
+        """The units that `--unit` names, or all."""
+        for name in names or ():
+            if name not in self.units:
+                hint = did_you_mean(name, self.units) or f" The units are {', '.join(self.units)}."
+                raise UserError(f"--unit: the configuration has no unit {name!r}.{hint}")
+        return {name: self.units[name] for name in names or self.units}
+
+    def pick_one(self, name: str | None) -> tuple[str, UnitSettings]:
+        if name is None and len(self.units) > 1:
+            raise UserError(f"The configuration has the units {', '.join(self.units)}. Pick one with --unit.")
+        return next(iter(self.pick([name] if name else None).items()))
+
+
+class _Environment(BaseSettings, Settings):  # type: ignore[misc]
+    """Tells pydantic-settings which variables to look for."""
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        environment = EnvSettingsSource(_Environment, env_prefix="SOFTSENSOR_", env_nested_delimiter="__")()
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Give the path of the TOML configuration.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: this is not UTF-8 text. Save the configuration as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path}: this is not valid TOML: {error}. Mend that line.") from None
+    except SettingsError as error:
+        raise UserError(f"A SOFTSENSOR_ variable cannot be read: {error}. Mend or unset it.") from None
+    try:
+        context = {"folder": path.absolute().parent}
+        return Settings.model_validate(_overlay(written, environment), context=context)
+    except ValidationError as error:
+        # A misspelt key is usually also a missing one, and the misspelling is the cause.
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise UserError(f"{path}: {_explain(problem)}") from None
+
+
+def _overlay(written: Any, override: Any) -> Any:
+    if not (isinstance(written, dict) and isinstance(override, dict)):
+        return override
+    spelling = {key.lower(): key for key in written}  # variable names arrive in lower case
+    renamed = {spelling.get(key, key): value for key, value in override.items()}
+    return written | {key: _overlay(written.get(key), value) for key, value in renamed.items()}
+
+
+def _explain(problem: ErrorDetails) -> str:
+    where = problem["loc"]
+    key = ".".join(str(part) for part in where if part != "[key]")
+    if problem["type"] == "extra_forbidden":
+        known = _keys_at(where[:-1])
+        hint = did_you_mean(str(where[-1]), known) or f" The keys here are {', '.join(known)}."
+        return f"unknown key {key}.{hint}"
+    if problem["type"] == "missing":
+        return f"{key} is missing. Add it."
+    if problem["type"] == "value_error":
+        return f"{key}: {str(problem['ctx']['error']).rstrip('.')}{'' if problem['msg'][-1] == '?' else '.'}"
+    secret = isinstance(problem["input"], dict | list) or any(word in key for word in ("password", "token"))
+    return f"{key}{'' if secret else ' = ' + repr(problem['input'])}: {problem['msg']}."
+
+
+def _keys_at(where: Sequence[str | int]) -> list[str]:
+    section: type[BaseModel] = Settings
+    parts = iter(where)
+    for part in parts:
+        annotation: Any = section.model_fields[str(part)].annotation
+        if getattr(annotation, "__origin__", None) in (dict, list):
+            next(parts, None)  # a name or a position, not a key
+        kinds = (annotation, *get_args(annotation))
+        section = next(kind for kind in kinds if hasattr(kind, "model_fields"))
+    return list(section.model_fields)

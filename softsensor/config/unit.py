@@ -1,0 +1,175 @@
+"""Settings of one unit, and their translation for the engine."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from pydantic import Field, field_validator, model_validator
+
+from softsensor.config.averages import AverageSettings
+from softsensor.config.history import HistorySettings
+from softsensor.config.section import ConditionText, Duration, OneOrMany, RelativePath, Section
+from softsensor.config.selection import SelectionSettings
+from softsensor.config.topics import TopicSettings
+from softsensor.config.training import TrainingSettings
+from softsensor.domain.durations import DAY, HOUR, MINUTE, SECOND, format_duration
+from softsensor.domain.errors import did_you_mean
+from softsensor.engine.spec import Role, TagSpec, TargetSpec, UnitSpec
+
+MAX_DELAY_STEPS = 10_000
+
+
+class TagSettings(Section):
+    source: Annotated[list[str], OneOrMany] = []
+    """The tag's other names in payloads and files."""
+    role: Role = "process"
+    """`analyser` fails with the analyser, so never feeds the estimator; a `totaliser` is differenced."""
+    cadence: Duration | None = Field(None, gt=0)
+    """How often it reports. Default: as in the bundle's history, else once a step."""
+    max_age: Duration | None = None
+    """How long an input keeps its last value. Default: three cadences, or an hour with `on_change`."""
+    range: tuple[float, float] | None = None
+    """Physical bounds. A sample outside them is missing; no estimate or interval leaves them."""
+    on_change: bool = False
+    """It reports only when it changes, and is averaged by time."""
+    stamp: Literal["instant", "end"] = "instant"
+    """`end` declares samples that are means of the time before their stamp."""
+    uom: str | None = None
+    """Its unit of measure."""
+
+    @field_validator("range")
+    @classmethod
+    def _ascending(cls, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
+        if bounds and bounds[0] >= bounds[1]:
+            raise ValueError(f"{list(bounds)} is empty. Write the lower bound first")
+        return bounds
+
+    def spec(self, usual_cadence: int) -> TagSpec:
+        cadence = self.cadence or usual_cadence
+        usual_age = HOUR if self.on_change else 3 * cadence
+        max_age = usual_age if self.max_age is None else self.max_age
+        return TagSpec(
+            cadence, max_age, tuple(self.source), self.role, self.range, self.on_change, self.stamp, self.uom
+        )
+
+
+class TargetSettings(TagSettings):
+    delay: Duration = Field("0s")  # type: ignore[assignment]
+    """The analyser's dead time: a reading stamped t describes the process at t - delay."""
+    invalid_when: Annotated[list[ConditionText], OneOrMany] = []
+    """Readings count for nothing while any of these holds, such as `"CAL == 1"`."""
+    settle: Duration = Field("0s")  # type: ignore[assignment]
+    """How long readings stay invalid afterwards."""
+    limits: dict[Duration, float] = {}
+    """Emission limits by averaging period: `10m`, `30m`, `1h` or `24h`."""
+
+    @field_validator("limits")
+    @classmethod
+    def _known_periods(cls, limits: dict[int, float]) -> dict[int, float]:
+        for period in limits.keys() - {10 * MINUTE, 30 * MINUTE, HOUR, DAY}:
+            raise ValueError(f"{format_duration(period)!r} is not a period. Use 10m, 30m, 1h or 24h")
+        return limits
+
+
+class UnitSettings(Section):
+    topics: Annotated[list[TopicSettings], OneOrMany] = Field(min_length=1)
+    """MQTT filters, each a string or a table with `filter` and `format`."""
+    step: Duration
+    """The grid interval, `1s` to `1h`. The model runs on each step's means."""
+    targets: dict[str, TargetSettings] = Field(min_length=1)
+    """The analyser tags to estimate and forecast."""
+    tags: dict[str, TagSettings] = {}
+    """Other tags that need more than the defaults."""
+    timezone: str = "UTC"
+    """The zone of times that name none, and of the clock that averages follow."""
+    horizon: int = Field(6, ge=1, le=720)
+    """How many steps ahead to forecast."""
+    bundle: RelativePath | None = None
+    """The trained model's folder. Without it: averages and Hurst values only."""
+    inputs: list[str] | None = Field(None, min_length=1)
+    """The model's inputs. Default: selected from all process tags in training."""
+    running_when: ConditionText | None = None
+    """The unit is off unless this holds, such as `"steam > 10"`."""
+    correction: Literal["online", "frozen"] = "online"
+    """`frozen` stops the correction from learning, as between audits."""
+    explain: bool = False
+    """Name in each estimate the inputs that moved it most."""
+    grace: Duration = Field("10s", gt=0)  # type: ignore[assignment]
+    """How long a step waits for a tag that is due."""
+    max_skew: Duration = Field("5m")  # type: ignore[assignment]
+    """A sample stamped further than this after its arrival is refused."""
+    hurst_window: int = Field(256, ge=64, le=16384)
+    """Readings in the rolling Hurst window."""
+    averages: AverageSettings = Field(default_factory=AverageSettings)
+    history: HistorySettings = Field(default_factory=HistorySettings)
+    selection: SelectionSettings = Field(default_factory=SelectionSettings)
+    training: TrainingSettings = Field(default_factory=TrainingSettings)
+
+    @field_validator("step")
+    @classmethod
+    def _usable_step(cls, step: int) -> int:
+        if not SECOND <= step <= HOUR or step % SECOND:
+            raise ValueError(f"{format_duration(step)!r} is not a step. Use whole seconds from 1s to 1h")
+        return step
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            hint = did_you_mean(name, available_timezones()) or " Use a name such as 'Europe/Berlin'."
+            raise ValueError(f"{name!r} is not a time zone.{hint}") from None
+        return name
+
+    @model_validator(mode="after")
+    def _consistent_tags(self) -> Self:
+        for name in self.targets.keys() & self.tags.keys():
+            raise ValueError(f"{name!r} is under both targets and tags. Move its keys to the target")
+        for name, target in self.targets.items():
+            if target.role in ("ignore", "totaliser") or target.on_change:
+                raise ValueError(f"target {name!r} must be a plain reading. Remove its role or on_change")
+            if target.delay > MAX_DELAY_STEPS * self.step:
+                raise ValueError(f"target {name!r} has a delay of over {MAX_DELAY_STEPS} steps. Shorten it")
+        for name in self.inputs or ():
+            if not self.may_feed_estimator(name):
+                raise ValueError(f"{name!r} is a target, an analyser tag or ignored. Remove it from inputs")
+        owners = {name: name for name in self.declared}
+        for name, tag in self.declared.items():
+            for source in tag.source:
+                if owners.setdefault(source, name) != name:
+                    raise ValueError(f"{source!r} names both {owners[source]!r} and {name!r}. Keep one")
+        return self
+
+    @property
+    def declared(self) -> dict[str, TagSettings]:
+        """Every tag that the configuration mentions, targets first."""
+        conditions = [self.running_when, *(c for t in self.targets.values() for c in t.invalid_when)]
+        mentioned = [*(self.inputs or ()), *(condition.tag for condition in conditions if condition)]
+        tags: dict[str, TagSettings] = {**self.targets, **self.tags}
+        sources = {source for tag in tags.values() for source in tag.source}
+        return tags | {name: TagSettings() for name in mentioned if name not in tags and name not in sources}
+
+    def may_feed_estimator(self, name: str) -> bool:
+        role = self.tags[name].role if name in self.tags else "process"
+        return name not in self.targets and role in ("process", "totaliser")
+
+    def spec(self, cadences: Mapping[str, int] | None = None) -> UnitSpec:
+        """`cadences` are those seen in history; they stand where the configuration gives none."""
+        cadences = cadences or {}
+        tags = self.declared
+        tags |= {name: TagSettings() for name in cadences if name not in tags}
+        return UnitSpec(
+            step=self.step,
+            targets={
+                name: TargetSpec(target.delay, tuple(target.invalid_when), target.settle, target.limits)
+                for name, target in self.targets.items()
+            },
+            tags={name: tag.spec(cadences.get(name, self.step)) for name, tag in tags.items()},
+            timezone=self.timezone,
+            grace=self.grace,
+            running_when=self.running_when,
+            frozen=self.correction == "frozen",
+            explain=self.explain,
+            hurst_window=self.hurst_window,
+        )

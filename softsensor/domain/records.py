@@ -1,0 +1,109 @@
+"""Results. Field names are the same on MQTT, in InfluxDB and in backtest files."""
+
+from datetime import datetime
+from typing import ClassVar, Literal
+
+import msgspec
+
+# Worst first.
+Status = Literal[
+    "warming_up", "off", "inputs_missing", "inputs_degraded", "out_of_range", "analyser_down", "ok"
+]
+
+
+class Estimate(msgspec.Struct, gc=False):
+    kind: ClassVar[str] = "estimate"
+    time: datetime
+    target: str
+    value: float | None
+    lower: float | None
+    upper: float | None
+    uncorrected: float | None
+    status: Status
+    reading_age: float | None  # seconds since the step that the newest reading used describes
+    valid_until: datetime
+    bundle_id: str
+    uom: str | None = None
+    drivers: str | None = None  # the inputs that moved it most, where `explain` is on
+
+
+class Point(msgspec.Struct, gc=False):
+    time: datetime
+    lead: int
+    value: float | None
+    lower: float | None
+    upper: float | None
+
+
+class Forecast(msgspec.Struct):
+    kind: ClassVar[str] = "forecast"
+    issued: datetime
+    target: str
+    status: Status
+    bundle_id: str
+    points: list[Point]
+    uom: str | None = None
+
+
+class Average(msgspec.Struct, gc=False):
+    kind: ClassVar[str] = "average"
+    time: datetime
+    period: str
+    tag: str
+    value: float | None
+    coverage: float
+    valid: bool
+    revision: int
+    filled: float | None = None
+    estimated_share: float | None = None
+    reason: str | None = None  # why it is not valid
+    uom: str | None = None
+
+
+class Outlook(msgspec.Struct, gc=False):
+    kind: ClassVar[str] = "outlook"
+    time: datetime
+    period: str
+    target: str
+    projected: float | None
+    lower: float | None
+    upper: float | None
+    limit: float
+    allowed: float | None
+
+
+class Hurst(msgspec.Struct, gc=False):
+    kind: ClassVar[str] = "hurst"
+    time: datetime
+    target: str
+    value: float | None
+    regime: str | None
+
+
+class Residual(msgspec.Struct, gc=False):
+    kind: ClassVar[str] = "residual"
+    time: datetime  # the step that the reading describes
+    target: str
+    measured: float
+    estimate: float | None
+    rolling_mae: float | None
+    rolling_coverage: float | None
+
+
+class Alarm(msgspec.Struct, gc=False):
+    kind: ClassVar[str] = "alarm"
+    time: datetime
+    name: str
+    active: bool
+    message: str
+
+
+class StepMeans(msgspec.Struct):
+    """One step's mean of each tag that has one, by the stamps as sent. For InfluxDB, not MQTT."""
+
+    kind: ClassVar[str] = "step_mean"
+    time: datetime
+    values: dict[str, float]
+
+
+Record = Estimate | Forecast | Average | Outlook | Hurst | Residual | Alarm | StepMeans

@@ -1,0 +1,1 @@
+"""Samples and ticks in, records out. No sockets, files, clock or torch."""

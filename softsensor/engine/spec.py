@@ -1,0 +1,52 @@
+"""What the engine is told about a unit. Durations are milliseconds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from softsensor.domain.conditions import Condition
+from softsensor.domain.durations import HOUR, SECOND
+
+Role = Literal["process", "analyser", "totaliser", "ignore"]
+
+REVISION_SPAN = 48 * HOUR  # how far behind the newest step a sample still counts
+
+
+@dataclass(frozen=True)
+class TagSpec:
+    cadence: int
+    max_age: int
+    sources: tuple[str, ...] = ()
+    role: Role = "process"
+    range: tuple[float, float] | None = None
+    on_change: bool = False
+    stamp: Literal["instant", "end"] = "instant"
+    uom: str | None = None
+
+
+@dataclass(frozen=True)
+class TargetSpec:
+    delay: int = 0
+    invalid_when: tuple[Condition, ...] = ()
+    settle: int = 0
+    limits: Mapping[int, float] = field(default_factory=dict)  # by period
+
+
+@dataclass(frozen=True)
+class UnitSpec:
+    step: int
+    targets: Mapping[str, TargetSpec]
+    tags: Mapping[str, TagSpec] = field(default_factory=dict)  # others are taken on as they turn up
+    timezone: str = "UTC"
+    grace: int = 10 * SECOND
+    running_when: Condition | None = None
+    frozen: bool = False
+    explain: bool = False
+    hurst_window: int = 256
+
+    def tag(self, name: str) -> TagSpec:
+        return self.tags.get(name) or TagSpec(cadence=self.step, max_age=3 * self.step)
+
+    def lag(self, target: str) -> int:
+        """How many steps pass until a step's readings are all in."""
+        return -(-self.targets[target].delay // self.step)

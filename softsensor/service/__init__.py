@@ -1,0 +1,1 @@
+"""The daemon: MQTT, InfluxDB, the store and the web server."""

@@ -1,0 +1,1 @@
+"""Selection, fitting and export. Only this layer imports torch."""
