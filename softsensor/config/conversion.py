@@ -23,7 +23,7 @@ class ConversionSettings(Section):
     """The temperature of the normal cubic metre."""
     water: str | float | None = None
     """Water vapour in % by volume: a tag, or a constant."""
-    wet: list[Literal["target", "oxygen"]] = ["target", "oxygen"]
+    wet: tuple[Literal["target", "oxygen"], ...] = ("target", "oxygen")
     """Which analysers measure wet gas, where `water` is given."""
     oxygen: str | None = None
     """The tag of the stack's O2 in %."""

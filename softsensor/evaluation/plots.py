@@ -1,0 +1,171 @@
+"""Figures for plotly.js, each of a bounded size however long the history."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from softsensor.domain.samples import Floats, Ints
+
+MAX_POINTS = 1500
+INK, BLUE, GREY, RED = "#1c2733", "#1668c1", "#9aa5b1", "#c62f2f"
+COLOURS = (INK, BLUE, "#d9822b", "#1d8a66", "#8a55b5", "#b5446e", "#5aa9c9", GREY)
+_BAND = "rgba(22,104,193,0.16)"
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    data: list[Json]
+    layout: Json
+    note: str = ""
+
+
+def over_time(
+    title: str,
+    time: Ints,
+    series: Mapping[str, Floats],
+    *,
+    timezone: str = "UTC",
+    y_title: str | None = None,
+    band: tuple[str, Floats, Floats] | None = None,
+    levels: Mapping[str, float] | None = None,
+    peaks: bool = False,
+    note: str = "",
+) -> Plot:
+    """Lines that break at gaps. A long history is drawn as means of equal spans, or their `peaks`."""
+    frame = pd.DataFrame(dict(enumerate([*series.values(), *(band[1:] if band else ())])), time, dtype=float)
+    spacing = int(np.median(np.diff(np.unique(time)).astype(float))) if len(time) > 1 and np.ptp(time) else 1
+    merged = max(-(-len(time) // MAX_POINTS), 1)
+    if merged > 1:
+        note = (
+            f"{note} Each point is the {'highest' if peaks else 'mean'} of up to {merged:,} values.".strip()
+        )
+        spacing *= merged
+        frame = frame.groupby(time - (time - time.min()) % spacing).agg("max" if peaks else "mean")
+    frame = frame.sort_index().iloc[:: max(len(frame) // (2 * MAX_POINTS), 1)]
+    stamps = frame.index.to_numpy(np.int64)
+    gaps = np.flatnonzero(np.diff(stamps) > 2.5 * spacing) + 1
+    local = pd.to_datetime(np.insert(stamps, gaps, stamps[gaps - 1]), unit="ms", utc=True).tz_convert(
+        timezone
+    )
+    x = np.array(local.strftime("%Y-%m-%d %H:%M:%S"), object)
+    columns = np.insert(frame.to_numpy(), gaps, np.nan, axis=0).T
+    data = [_band(band[0], x, *columns[-2:])] if band else []
+    for index, name in enumerate(series):
+        mode = "lines+markers" if np.isfinite(columns[index]).sum() < 100 else "lines"
+        data.append(_trace(name, x.tolist(), columns[index], COLOURS[index % len(COLOURS)], mode=mode))
+    layout = _layout(f"time ({timezone})", y_title, hovermode="x unified")
+    layout["xaxis"]["type"] = "date"
+    for name, level in (levels or {}).items():
+        ends = [*x[:1], *x[-1:]]
+        data.append(
+            _trace(name, ends, [level] * len(ends), RED, line={"color": RED, "dash": "dash", "width": 1.3})
+        )
+    return Plot(title, data, layout, note)
+
+
+def lines(
+    title: str,
+    x: Sequence[float],
+    series: Mapping[str, Sequence[float | None]],
+    *,
+    x_title: str | None = None,
+    y_title: str | None = None,
+    note: str = "",
+) -> Plot:
+    """A few points each, such as an error by lead."""
+    data = [
+        _trace(name, _numbers(x), y, COLOURS[index % len(COLOURS)], mode="lines+markers")
+        for index, (name, y) in enumerate(series.items())
+    ]
+    layout = _layout(x_title, y_title, hovermode="x unified")
+    layout["yaxis"]["rangemode"] = "tozero"
+    return Plot(title, data, layout, note)
+
+
+def bars(
+    title: str,
+    labels: Sequence[str],
+    series: Mapping[str, Sequence[float | None]],
+    *,
+    x_title: str | None = None,
+    note: str = "",
+) -> Plot:
+    """Lying bars, the first label on top, so that long tag names stay readable."""
+    names = [_text(label) for label in labels]
+    colours = COLOURS if len(series) > 1 else (BLUE,)
+    data = [
+        {"type": "bar", "orientation": "h", "name": _text(name), "x": _numbers(values), "y": names}
+        | {"marker": {"color": colours[index % len(colours)]}}
+        for index, (name, values) in enumerate(series.items())
+    ]
+    height = max(130 + len(labels) * (8 + 12 * len(series)), 300)
+    layout = _layout(x_title, None, height=height, showlegend=len(series) > 1)
+    layout["yaxis"] |= {"type": "category", "autorange": "reversed", "showgrid": False, "ticksuffix": " "}
+    return Plot(title, data, layout, note)
+
+
+def parity(
+    title: str, pairs: Mapping[str, tuple[Floats, Floats]], *, x_title: str, y_title: str, note: str = ""
+) -> Plot:
+    """Predictions (second) against the truth (first), with the line on which they would be equal."""
+    data, ends = [], []
+    for index, (name, (x, y)) in enumerate(pairs.items()):
+        rows = np.flatnonzero(np.isfinite(x + y))
+        if len(rows) > MAX_POINTS:  # evenly by rank, which keeps both extremes
+            note = f"{note} {MAX_POINTS:,} of {len(rows):,} points are drawn.".strip()
+            rows = rows[np.argsort(x[rows])][np.linspace(0, len(rows) - 1, MAX_POINTS).astype(int)]
+        colour, few = COLOURS[(index + 1) % len(COLOURS)], len(rows) < 100
+        marker = {"color": colour, "size": 8 if few else 4, "opacity": 0.8 if few else 0.4}
+        data.append(_trace(name, _numbers(x[rows]), y[rows], colour, mode="markers", marker=marker))
+        ends += [*x[rows], *y[rows]]
+    ends = [min(ends), max(ends)] if ends else []
+    data.append(_trace("equal", _numbers(ends), ends, GREY, showlegend=False, hoverinfo="skip"))
+    return Plot(title, data, _layout(x_title, y_title, showlegend=len(pairs) > 1), note)
+
+
+def _text(words: str) -> str:
+    return escape(words, quote=False)  # plotly reads tags and links in its labels
+
+
+def _numbers(values: Any) -> list[float | None]:
+    return [float(f"{value:.5g}") if np.isfinite(value) else None for value in np.asarray(values, float)]
+
+
+def _trace(name: str, x: list[Any], y: Any, colour: str, **more: Any) -> Json:
+    style = {"mode": "lines", "line": {"color": colour, "width": 1.3}, "marker": {"size": 5}}
+    return {"type": "scatter", "name": _text(name), "x": x, "y": _numbers(y)} | style | more
+
+
+def _band(name: str, x: Any, lower: Floats, upper: Floats) -> Json:
+    """One closed outline for each unbroken stretch, as a fill would run on across the gaps."""
+    rows = np.flatnonzero(np.isfinite(lower + upper))
+    outline_x, outline_y = [], []
+    for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
+        outline_x += [*x[run], *x[run[::-1]], None]
+        outline_y += [*lower[run], *upper[run[::-1]], np.nan]
+    return _trace(
+        name, outline_x, outline_y, _BAND, mode="none", fill="toself", fillcolor=_BAND, hoverinfo="skip"
+    )
+
+
+def _layout(x_title: str | None, y_title: str | None, **more: Any) -> Json:
+    def axis(title: str | None) -> Json:
+        label = {"text": _text(title or ""), "standoff": 8, "font": {"size": 12}}
+        return {"title": label, "automargin": True, "gridcolor": "#edf0f3", "zerolinecolor": "#d5dbe1"}
+
+    return {
+        "xaxis": axis(x_title),
+        "yaxis": axis(y_title),
+        "height": 320,
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#46535f"},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "showlegend": True,
+    } | more
