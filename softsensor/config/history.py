@@ -1,10 +1,51 @@
 """Settings for reading a unit's history files."""
 
-from softsensor.config.section import Duration, Section, TimeText
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from softsensor.config.section import Duration, OneOrMany, Section, TimeText
+from softsensor.domain.durations import DAY
 
 
 class HistorySettings(Section):
+    time_column: str | None = None
+    """The column that holds the time, where several could."""
+    time_format: str | None = None
+    """`day-first`, `month-first`, or a pattern such as `"%Y%m%d %H%M"`."""
+    missing: Annotated[list[float], OneOrMany] | None = None
+    """Numbers that stand for "no value". Default: those that look like it, with a notice."""
+    good: Annotated[list[float], OneOrMany] | None = None
+    """The codes in a quality column that mark a good sample."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the numbers leave it open."""
+    encoding: str | None = None
+    """The files' encoding, such as `"cp1252"`. Default: detected."""
     start: TimeText | None = None
     """The time of the first row, for files without timestamps."""
-    interval: Duration | None = None
+    interval: Duration | None = Field(None, gt=0, le=DAY)
     """The time between rows, for files without timestamps."""
+
+    @field_validator("time_format")
+    @classmethod
+    def _order_or_pattern(cls, text: str | None) -> str | None:
+        if text not in (None, "day-first", "month-first") and "%" not in str(text):
+            raise ValueError(
+                f'{text!r} is no format. Use day-first, month-first or one like "%d/%m/%Y %H:%M"'
+            )
+        return text
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding. Use one such as utf-8, cp1252 or gbk") from None
+        return name
+
+    @model_validator(mode="after")
+    def _start_with_interval(self) -> Self:
+        if (self.start is None) != (self.interval is None):
+            raise ValueError("start and interval go together. Give both")
+        return self
