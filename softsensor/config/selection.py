@@ -1,7 +1,26 @@
 """Settings for choosing a model's inputs."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from softsensor.config.section import Section
+
+Method = Literal["forest", "pearson", "mutual_information"]
 
 
 class SelectionSettings(Section):
-    pass
+    method: Method = "forest"
+    """How tags are ranked: a random forest's out-of-bag permutation importance, or one tag at a time."""
+    threshold: float | dict[str, float] | None = None
+    """The least importance that keeps a tag: one number, or one for each target. Default: any sign of use."""
+    cumulative: float | None = Field(None, gt=0, le=1)
+    """Keep only the best tags that together hold this share of the importance, such as 0.95."""
+    shared: Literal["union", "intersection"] = "union"
+    """With several targets, keep the tags chosen for any of them, or for all of them."""
+    max_inputs: int = Field(24, ge=1)
+    """The most tags kept. The online correction costs the square of their number."""
+    max_lag: int = Field(24, ge=0, le=1024)
+    """How many steps later a tag may act on a target and still be found."""
+    trees: int = Field(40, ge=2, le=2000)
+    """Trees in each target's forest."""

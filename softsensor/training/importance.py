@@ -1,0 +1,125 @@
+"""How much each tag says about one target. Inputs are [steps, tags] with NaN for missing."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from sklearn.feature_selection import mutual_info_regression
+from sklearn.tree import DecisionTreeRegressor
+
+from softsensor.config.selection import Method, SelectionSettings
+from softsensor.domain.samples import Floats, Ints
+
+_MOST_ROWS = 6000
+_ROWS_IN_A_TREE = 1500
+_BLOCKS = 30  # stretches of time, each wholly in or out of a tree's bag
+_LEAF = 5
+_LEVELS = 64  # trees need only the order of values, and sort few distinct ones faster
+_BINS = 8
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Rows that have a reading, evenly spread over the history."""
+
+    now: Floats  # [rows, tags]
+    lagged: Floats  # [rows, tags]: each tag as it was its own lag earlier
+    lags: Ints  # [tags]
+    target: Floats  # [rows], standardised
+
+
+def gather(inputs: Floats, target: Floats, max_lag: int) -> Evidence:
+    rows = np.flatnonzero(~np.isnan(target))
+    if len(rows) > _MOST_ROWS:
+        # At random and not by a stride, which could lock on to a cycle of the plant.
+        rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
+    # Spikes would otherwise decide every squared error.
+    readings = np.clip(target[rows], *np.quantile(target[rows], [0.002, 0.998]))
+    readings = (readings - readings.mean()) / (readings.std() or 1)
+    earlier = np.maximum(rows[:, None] - np.arange(max_lag + 1), 0)  # [rows, lags]
+    now, lagged, lags = [], [], []
+    for column in inputs.T:
+        past = column[earlier]
+        past[np.isnan(past)] = np.nanmedian(column)
+        lags.append(_best_lag(past, readings))
+        now.append(past[:, 0].copy())
+        lagged.append(past[:, lags[-1]].copy())
+    return Evidence(np.stack(now, axis=1), np.stack(lagged, axis=1), np.array(lags), readings)
+
+
+def _levels(values: Floats | Ints, count: int) -> Ints:
+    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
+
+
+def _best_lag(past: Floats, target: Floats) -> int:
+    """The lag at which the tag's bins explain most of the target, whatever the shape of the relation."""
+    cells = (_levels(past, _BINS) + _BINS * np.arange(past.shape[1])).ravel()
+    size = _BINS * past.shape[1]
+    sums = np.bincount(cells, np.repeat(target, past.shape[1]), size)
+    explained = (sums**2 / np.maximum(np.bincount(cells, minlength=size), 1)).reshape(-1, _BINS).sum(axis=1)
+    # For an unrelated tag `explained` is chi-squared, and seldom gains this much by chance.
+    return int(explained.argmax()) if explained.max() > explained[0] + 3 * _BINS else 0
+
+
+def forest(evidence: Evidence, settings: SelectionSettings, seed: int) -> Floats:
+    """The rise in out-of-bag squared error when a tag is shuffled, as a share of the target's variance.
+
+    Bags are drawn by stretches of time, since a row's neighbours would give its answer away. The trees also
+    get the time itself, so that the plant's drift is not credited to a tag that merely drifts too.
+    """
+    rows, tags = evidence.now.shape
+    late = np.flatnonzero(evidence.lags)
+    columns = [*evidence.now.T, *evidence.lagged.T[late], np.arange(rows)]
+    features = np.stack([_levels(column, _LEVELS) for column in columns], axis=1).astype(np.float32)
+    owners = np.concatenate([np.arange(tags), late, [tags]])
+    block = np.arange(rows) * _BLOCKS // rows
+
+    def grow(random: np.random.Generator) -> Floats:
+        out = random.permutation(_BLOCKS)[block] < _BLOCKS / np.e  # the share that a bootstrap leaves out
+        bag = random.choice(np.flatnonzero(~out), min(rows, _ROWS_IN_A_TREE))
+        tree = DecisionTreeRegressor(
+            min_samples_leaf=_LEAF, max_features=1 / 3, random_state=int(random.integers(1 << 31))
+        ).fit(features[bag], evidence.target[bag])
+        return _shuffled_errors(tree, features[out], evidence.target[out], owners, random)
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        return np.mean(list(pool.map(grow, np.random.default_rng(seed).spawn(settings.trees))), axis=0)[:tags]
+
+
+def _shuffled_errors(
+    tree: DecisionTreeRegressor, features: Floats, target: Floats, owners: Ints, random: np.random.Generator
+) -> Floats:
+    def error() -> float:
+        return float(np.mean((tree.predict(features, check_input=False) - target) ** 2))
+
+    rises, unshuffled = np.zeros(owners.max() + 1), error()
+    order = random.permutation(len(target))
+    for tag in np.unique(owners[tree.feature_importances_ > 0]):
+        columns = np.flatnonzero(owners == tag)
+        kept = features[:, columns]
+        features[:, columns] = kept[order]
+        rises[tag] = error() - unshuffled
+        features[:, columns] = kept
+    return rises
+
+
+def pearson(evidence: Evidence, settings: SelectionSettings, seed: int) -> Floats:
+    """The size of the correlation at the tag's lag."""
+    centred = evidence.lagged - evidence.lagged.mean(axis=0)
+    spread = centred.std(axis=0)
+    return np.abs(evidence.target @ centred) / len(centred) / np.where(spread > 0, spread, np.inf)
+
+
+def mutual_information(evidence: Evidence, settings: SelectionSettings, seed: int) -> Floats:
+    """In nats, at the tag's lag, from nearest neighbours."""
+    rows = slice(None, None, -(-len(evidence.target) // 2000))
+    return mutual_info_regression(evidence.lagged[rows], evidence.target[rows], random_state=seed)
+
+
+MEASURES: dict[Method, Callable[[Evidence, SelectionSettings, int], Floats]] = {
+    "forest": forest,
+    "pearson": pearson,
+    "mutual_information": mutual_information,
+}

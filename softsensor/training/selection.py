@@ -1,0 +1,117 @@
+"""Which tags a model gets as inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from softsensor.config.selection import Method, SelectionSettings
+from softsensor.domain.errors import UserError, did_you_mean
+from softsensor.domain.samples import Bools, Floats, Ints
+from softsensor.training.importance import MEASURES, gather
+
+# Low, because losing a weak real input costs more than keeping a useless one.
+SIGN_OF_USE: dict[Method, float] = {"forest": 0.001, "pearson": 0.05, "mutual_information": 0.02}
+_FEWEST_READINGS = 30
+
+
+@dataclass(frozen=True)
+class Ranking:
+    names: list[str]
+    target_names: list[str]
+    importance: Floats  # [tags, targets]
+    lags: Ints  # [tags, targets], in steps
+    unfit: dict[str, str]  # tags that were not ranked, and why
+
+
+@dataclass(frozen=True)
+class Selection:
+    chosen: list[str]  # the most important first
+    ranking: Ranking
+
+
+def select_inputs(
+    inputs: Floats,
+    targets: Floats,
+    names: Sequence[str],
+    target_names: Sequence[str],
+    settings: SelectionSettings,
+    seed: int,
+) -> Selection:
+    """Rows are consecutive training steps, with NaN for missing and the readings' delay taken out."""
+    ranking = rank_inputs(inputs, targets, names, target_names, settings, seed)
+    return Selection(choose(ranking, settings), ranking)
+
+
+def rank_inputs(
+    inputs: Floats,
+    targets: Floats,
+    names: Sequence[str],
+    target_names: Sequence[str],
+    settings: SelectionSettings,
+    seed: int,
+) -> Ranking:
+    for name, count in zip(target_names, (~np.isnan(targets)).sum(axis=0), strict=True):
+        if count < _FEWEST_READINGS:
+            raise UserError(f"{name!r} has believable readings in only {count} steps. Give more history.")
+    read = ~np.isnan(targets).all(axis=1)
+    unfit = {
+        name: flaw for name, column in zip(names, inputs.T, strict=True) if (flaw := _flaw(column[read]))
+    }
+    fit = [index for index, name in enumerate(names) if name not in unfit]
+    if not fit:
+        flaws = "".join(f" {name!r} {flaw}." for name, flaw in list(unfit.items())[:3])
+        raise UserError(f"No tag can be an input.{flaws} Give history with process tags beside the targets.")
+    evidence = [gather(inputs[:, fit], target, settings.max_lag) for target in targets.T]
+    importance = np.stack([MEASURES[settings.method](each, settings, seed) for each in evidence], axis=1)
+    lags = np.stack([each.lags for each in evidence], axis=1)
+    return Ranking([names[index] for index in fit], list(target_names), importance, lags, unfit)
+
+
+def _flaw(column: Floats) -> str | None:
+    values = column[~np.isnan(column)]
+    if len(values) < len(column) / 2:
+        return "is missing in over half of the steps"
+    changes = np.diff(values)
+    rises, falls = (changes > 0).sum(), (changes < 0).sum()
+    if rises + falls == 0:
+        return "never changes"
+    # A running total is a clock: it fits any drift in training, and then leaves its range for good.
+    if rises >= 20 and falls <= rises / 20:
+        return 'only counts up; with role = "totaliser" its rate is used'
+    return None
+
+
+def choose(ranking: Ranking, settings: SelectionSettings) -> list[str]:
+    thresholds = _thresholds(ranking.target_names, settings)
+    cuts = [_cut(*each, settings.cumulative) for each in zip(ranking.importance.T, thresholds, strict=True)]
+    kept = np.any(cuts, axis=0) if settings.shared == "union" else np.all(cuts, axis=0)
+    if not kept.any():
+        raise UserError(
+            'selection.shared = "intersection": no tag was chosen for all targets. '
+            'Use "union", or lower selection.threshold.'
+        )
+    # By each tag's best place with any target, so that the cap leaves every target its strongest tags.
+    places = np.where(np.transpose(cuts), (-ranking.importance).argsort(axis=0).argsort(axis=0), len(kept))
+    order = np.lexsort((-ranking.importance.max(axis=1), places.min(axis=1)))
+    return [ranking.names[index] for index in order if kept[index]][: settings.max_inputs]
+
+
+def _thresholds(target_names: list[str], settings: SelectionSettings) -> list[float]:
+    usual, given = SIGN_OF_USE[settings.method], settings.threshold
+    if not isinstance(given, dict):
+        return [usual if given is None else given] * len(target_names)
+    for name in given.keys() - set(target_names):
+        hint = did_you_mean(name, target_names) or f" The targets are {', '.join(target_names)}."
+        raise UserError(f"selection.threshold: {name!r} is not a target.{hint}")
+    return [given.get(name, usual) for name in target_names]
+
+
+def _cut(importance: Floats, threshold: float, cumulative: float | None) -> Bools:
+    kept = importance >= threshold
+    order = np.argsort(-importance)
+    if cumulative is not None:
+        descending = np.maximum(importance[order], 0)
+        kept[order] &= descending.cumsum() - descending < cumulative * descending.sum()
+    kept[order[0]] = True  # a model needs an input
+    return kept
