@@ -1,0 +1,1 @@
+"""One file per command. Each parses, calls down and prints."""

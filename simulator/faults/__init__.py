@@ -1,0 +1,1 @@
+"""What goes wrong between a plant and its broker, on demand."""

@@ -1,0 +1,31 @@
+"""Scans onto a broker, at a multiple of the pace at which they were recorded."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+
+from simulator.encoders import JsonEncoder
+from simulator.publisher import Publisher
+from simulator.scans import Scan
+from softsensor.domain.durations import SECOND
+
+
+def replay(
+    scans: Iterable[Scan],
+    encoder: JsonEncoder,
+    publisher: Publisher,
+    speed: float,
+    wait_for_clock: bool = False,
+) -> Iterator[Scan]:
+    """Yields each scan once it is sent. With `wait_for_clock`, none leaves before its own time has come."""
+    origin = None
+    for scan in scans:
+        if speed < math.inf:
+            offset = scan.due / SECOND / speed
+            origin = time.monotonic() - offset if origin is None else origin
+            publisher.wait_until(origin + offset)
+        if wait_for_clock:
+            publisher.wait_until(time.monotonic() + scan.due / SECOND - time.time())
+        for message in encoder.messages(scan):
+            publisher.send(message)
+        yield scan
