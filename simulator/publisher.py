@@ -1,16 +1,22 @@
-"""Publishing at QoS 1, in order, as fast as the broker acknowledges."""
+"""Publishing at QoS 1, in order, faster than a daemon can take it.
+
+paho connects, logs in and keeps the connection alive. The messages are framed here and written in bursts,
+since paho's own `publish` costs more for each of them than the daemon spends on it.
+"""
 
 import time
 from typing import Any, NamedTuple, Self
 
-from paho.mqtt.client import CallbackAPIVersion, Client
+from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv311
 from paho.mqtt.reasoncodes import ReasonCode
 
 from softsensor.config.service import MqttSettings
 from softsensor.domain.errors import UserError
 
-WINDOW = 512  # messages sent and not yet acknowledged
 PATIENCE = 60  # seconds for which a lost or silent broker is waited for
+_BURST_MESSAGES = 2000
+_BURST_BYTES = 1 << 20
+_PUBLISH_QOS_1, _PUBACK = 0x32, 0x40
 
 
 class Message(NamedTuple):
@@ -20,77 +26,99 @@ class Message(NamedTuple):
 
 
 class Publisher:
-    """Drives paho from the caller's thread: a network thread or an event loop halves the rate."""
-
     def __init__(self, settings: MqttSettings) -> None:
-        self.sent = 0
-        self._acknowledged = 0
+        self.sent = 0  # and acknowledged
         self._settings = settings
-        self._refusal: ReasonCode | None = None
-        self._client = Client(CallbackAPIVersion.VERSION2)
-        self._client.max_inflight_messages = 0
-        self._client.on_connect = self._on_connect
-        self._client.on_publish = self._on_publish
+        self._burst = bytearray()
+        self._count = 0
+        self._answer: ReasonCode | None = None
+        self._client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv311)
+        self._client.on_connect = lambda _client, _data, _flags, reason, _: setattr(self, "_answer", reason)
+        self._client.username_pw_set(settings.username, settings.read_password())
+        if settings.secure:
+            self._client.tls_set_context(settings.tls())
 
     def __enter__(self) -> Self:
-        from urllib.parse import urlsplit
-
-        url = urlsplit(self._settings.url)
         try:
-            self._client.connect(url.hostname or "", url.port or 1883)
+            self._connect()
         except OSError as error:
             raise UserError(
                 f"The broker at {self._settings.url} cannot be reached: {error}. Start it, or mend mqtt.url."
             ) from None
-        self._settle()
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure is None:
-            self._settle()
+            self._flush()
         self._client.disconnect()
 
     def send(self, message: Message) -> None:
-        self._client.publish(message.topic, message.payload, 1, message.retain)
-        self.sent += 1
-        if self.sent - self._acknowledged >= WINDOW:
-            self._settle(WINDOW // 2)
+        burst, topic = self._burst, message.topic.encode()
+        self._count += 1
+        burst.append(_PUBLISH_QOS_1 | message.retain)
+        length = len(topic) + len(message.payload) + 4
+        while length > 127:
+            length, low = divmod(length, 128)
+            burst.append(low | 128)
+        burst.append(length)
+        burst += len(topic).to_bytes(2) + topic + self._count.to_bytes(2) + message.payload
+        if self._count >= _BURST_MESSAGES or len(burst) >= _BURST_BYTES:
+            self._flush()
 
     def wait_until(self, moment: float) -> None:
-        """Keeps the connection alive until `moment` on the monotonic clock."""
+        """Sends what is held, and idles until `moment` on the monotonic clock."""
         while (left := moment - time.monotonic()) > 0:
-            self._serve(min(left, 1))
-            self._settle()
+            if self._count:
+                self._flush()
+            elif self._client.loop(min(left, 1)):  # lost; the next burst connects again
+                time.sleep(min(left, 1))
 
-    def _settle(self, outstanding: int = 0) -> None:
+    def _connect(self) -> None:
+        self._answer = None
+        self._client.connect(*self._settings.address)
         deadline = time.monotonic() + PATIENCE
-        while self.sent - self._acknowledged > outstanding or not self._client.is_connected():
-            self._serve(1)
-            if time.monotonic() > deadline:
-                raise UserError(
-                    f"The broker at {self._settings.url} has not answered for {PATIENCE} s, "
-                    f"after {self._acknowledged:,} messages. Check it, and go on with --from."
-                )
-
-    def _serve(self, timeout: float) -> None:
-        lost = self._client.loop(timeout)
-        if self._refusal is not None:
+        while self._answer is None:
+            if (self._client.loop(1) or time.monotonic() > deadline) and self._answer is None:
+                raise ConnectionError("it does not answer as an MQTT broker")
+        if self._answer.is_failure:
             raise UserError(
-                f"The broker at {self._settings.url} refused the replay: {self._refusal}. "
-                "Check the credentials under [mqtt], and that they may publish on the replay's topics."
+                f"The broker at {self._settings.url} refused the replay: {self._answer}. "
+                "Check username and password under [mqtt]."
             )
-        if lost:
-            time.sleep(0.2)
+
+    def _flush(self) -> None:
+        """After a lost connection the whole burst goes again, which QoS 1 allows."""
+        deadline, lost = time.monotonic() + PATIENCE, False
+        while self._count:
             try:
-                self._client.reconnect()  # paho then sends again what was not acknowledged
-            except OSError:
-                return
+                if lost:
+                    self._connect()
+                self._exchange()
+            except OSError as error:
+                if time.monotonic() > deadline:
+                    raise UserError(
+                        f"The broker at {self._settings.url} has taken nothing for {PATIENCE} s ({error}), "
+                        f"after {self.sent:,} messages. Check its log, and go on with --from."
+                    ) from None
+                lost = True
+                time.sleep(0.2)
 
-    def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
-        if reason.is_failure:
-            self._refusal = reason
-
-    def _on_publish(self, _client: Client, _data: Any, _mid: int, reason: ReasonCode, _more: Any) -> None:
-        self._acknowledged += 1
-        if reason.is_failure:
-            self._refusal = reason
+    def _exchange(self) -> None:
+        connection: Any = self._client.socket()
+        if connection is None:
+            raise ConnectionError("the connection is lost")
+        connection.settimeout(PATIENCE)
+        connection.sendall(self._burst)
+        answers, waiting = bytearray(), self._count
+        while waiting:
+            received = connection.recv(1 << 16)
+            if not received:
+                raise ConnectionError("it closed the connection")
+            answers += received
+            while len(answers) >= 2 and len(answers) >= 2 + answers[1]:
+                waiting -= answers[0] == _PUBACK
+                del answers[: 2 + answers[1]]
+        connection.setblocking(False)
+        self.sent += self._count
+        self._burst.clear()
+        self._count = 0
