@@ -1,28 +1,169 @@
-"""Settings of the daemon's connections."""
+"""Settings of the daemon's connections and its store."""
 
-from typing import Literal
+import re
+import ssl
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
 
-from softsensor.config.section import Section
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from softsensor.config.section import Duration, RelativePath, Section
+from softsensor.domain.errors import UserError
 
 
-class MqttSettings(Section):
+def _checked_url(url: str, plain: str, secure: str) -> str:
+    if "@" in url or "?" in url:  # not echoed, as it may hold a password
+        raise ValueError("it may hold only a host, a port and a path. Give credentials under their own keys")
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in (plain, secure) and parts.hostname and parts.port != 0:
+            parts.hostname.encode("idna")
+            return url.rstrip("/")
+    except ValueError:
+        pass
+    raise ValueError(f"{url!r} is not an address. Write {plain}://HOST:PORT, or {secure}://HOST:PORT for TLS")
+
+
+def _secret(key: str, given: SecretStr | None, path: Path | None) -> str | None:
+    if path is None:
+        return given.get_secret_value() if given else None
+    try:
+        return path.read_text(encoding="utf-8").strip()
+    except (OSError, UnicodeDecodeError) as error:
+        why = getattr(error, "strerror", "it is not UTF-8 text")
+        raise UserError(f"{key}_file: {path} cannot be read: {why}. Check the file.") from None
+
+
+class ServerSettings(Section):
+    url: str
+    username: str | None = None
+    """The account, where the server asks for one."""
+    password: SecretStr | None = None
+    """Its password. Better kept out of the file, in the environment or in `password_file`."""
+    password_file: RelativePath | None = None
+    """A file that holds the password; it wins over `password`."""
+    ca_file: RelativePath | None = None
+    """The authority that signed the server's certificate, as PEM. Default: those that the system trusts."""
+    cert_file: RelativePath | None = None
+    """A client certificate, as PEM."""
+    key_file: RelativePath | None = None
+    """Its unencrypted key, unless that is in `cert_file`."""
+
+    @model_validator(mode="after")
+    def _nothing_ignored(self) -> Self:
+        if (self.ca_file or self.cert_file) and not self.secure:
+            raise ValueError(f"{self.url!r} does not use TLS, yet certificates are given. Use mqtts or https")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file is given without its certificate. Add cert_file")
+        if (self.password or self.password_file) and not self.username:
+            raise ValueError("a password is given without its account. Add username")
+        return self
+
+    @property
+    def secure(self) -> bool:
+        return urlsplit(self.url).scheme in ("mqtts", "https")
+
+    def read_password(self) -> str | None:
+        return _secret("password", self.password, self.password_file)
+
+    def tls(self) -> ssl.SSLContext | None:
+        """Always verifies the server's certificate and name."""
+        if not self.secure:
+            return None
+        key, path = "ca_file", self.ca_file
+        try:
+            context = ssl.create_default_context(cafile=self.ca_file)
+            if self.cert_file:
+                key, path = "cert_file or key_file", self.cert_file
+                context.load_cert_chain(self.cert_file, self.key_file, password="")  # never prompts
+        except OSError as error:
+            raise UserError(f"{key}: {path} cannot be used: {error.strerror}. Give a PEM file.") from None
+        return context
+
+
+class MqttSettings(ServerSettings):
     url: str = "mqtt://127.0.0.1:1883"
-    """The broker."""
+    """The broker; `mqtts://` for TLS."""
     prefix: str = "softsensor"
     """The first topic levels of everything published."""
-    instance: str = "main"
-    """Tells several daemons on one broker apart."""
+    instance: str = Field("main", min_length=1, max_length=200)
+    """Tells several daemons on one broker apart. Each needs its own."""
+    client_id: str | None = Field(None, min_length=1, max_length=200)
+    """The name under which the broker keeps the daemon's queue. Default: `<prefix>-<instance>`."""
+    protocol: Literal["auto", "5", "3.1.1"] = "auto"
+    """`auto` tries MQTT 5 first, as only that tells of refused records."""
+    timeout: Duration = Field("30s", ge=2000, le=3_600_000)  # type: ignore[assignment]
+    """A broker that is silent for this long is given up and connected to again."""
+
+    @field_validator("url")
+    @classmethod
+    def _mqtt_url(cls, url: str) -> str:
+        return _checked_url(url, "mqtt", "mqtts")
+
+    @field_validator("prefix")
+    @classmethod
+    def _plain_topic(cls, prefix: str) -> str:
+        if not (re.fullmatch(r"[^$+#/][^+#]{0,500}", prefix) and prefix.isprintable()):
+            raise ValueError(f"{prefix!r} cannot start a topic. Use a name without + and #, such as 'site/x'")
+        return prefix.rstrip("/")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        parts = urlsplit(self.url)
+        return str(parts.hostname), parts.port or (8883 if self.secure else 1883)
 
 
-class InfluxSettings(Section):
+class InfluxSettings(ServerSettings):
     url: str = "http://127.0.0.1:8086"
-    """The server."""
+    """The server; `https://` for TLS."""
     api: Literal["v1", "v2"] = "v2"
     """`v1` before InfluxDB 1.8."""
-    bucket: str = "emissions"
+    bucket: str = Field("emissions", min_length=1)
     """The bucket; with `v1`, the database."""
+    org: str = Field("-", min_length=1)
+    """The organisation, for InfluxDB 2."""
+    token: SecretStr | None = None
+    """The API token. Better kept out of the file, in the environment or in `token_file`."""
+    token_file: RelativePath | None = None
+    """A file that holds the token; it wins over `token`."""
+    timeout: Duration = Field("30s", gt=0)  # type: ignore[assignment]
+    """A write that takes longer is tried again."""
+
+    @field_validator("url")
+    @classmethod
+    def _http_url(cls, url: str) -> str:
+        return _checked_url(url, "http", "https")
+
+    def read_token(self) -> str | None:
+        token = _secret("token", self.token, self.token_file)
+        if token and not token.isprintable():
+            raise UserError("influxdb.token holds a line break or the like. Give the token alone.")
+        return token
 
 
 class WebSettings(Section):
     listen: str = "127.0.0.1:9464"
-    """Address and port of the health checks."""
+    """Address and port of the pages and health checks. They ask for no password."""
+
+    @field_validator("listen")
+    @classmethod
+    def _host_and_port(cls, listen: str) -> str:
+        host, _, port = listen.rpartition(":")
+        if not (host and port.isdecimal() and int(port) < 65536):
+            raise ValueError(f'{listen!r} is not an address and port. Write it as "127.0.0.1:9464"')
+        return listen
+
+    @property
+    def address(self) -> tuple[str, int]:
+        host, _, port = self.listen.rpartition(":")
+        return host.strip("[]"), int(port)
+
+
+class StoreSettings(Section):
+    outbox_mb: float = Field(4000, gt=0)
+    """Megabytes of records that may wait for MQTT or InfluxDB. Beyond that the oldest are dropped."""
+    keep_averages: Duration = Field("400d")  # type: ignore[assignment]
+    """How long `export` can still read averages and alarms."""
+    keep_records: Duration = Field("7d")  # type: ignore[assignment]
+    """How long it can read the other records."""

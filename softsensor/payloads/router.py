@@ -1,0 +1,140 @@
+"""From MQTT messages to each unit's samples. Needs no broker, clock or store."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+from paho.mqtt.matcher import MQTTMatcher
+
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.samples import Samples
+from softsensor.payloads.batch import Batch
+from softsensor.payloads.decoder import Decoder
+from softsensor.payloads.plain_json import PlainJson
+from softsensor.payloads.values import Stamps, Undecodable
+
+FORMATS: dict[str, Callable[..., Decoder]] = {"json": PlainJson}
+
+REPLAY = "replay/"
+MAX_PAYLOAD = 2 * 1024 * 1024  # bytes
+_MAX_CACHED = 4_000_000  # bytes of topics, each counted with its overhead
+_OUTPUT_KINDS = {"estimate", "forecast", "average", "outlook", "hurst", "residual", "alarm"}
+
+# Topic; payload, or None if over MAX_PAYLOAD; whether it is neither retained, redelivered nor queued.
+Message = tuple[bytes, bytes | None, bool]
+
+
+class _Route(NamedTuple):
+    unit: str
+    decoder: Decoder
+    topic: str
+    matched: str
+
+
+class Router:
+    """`drop` is told the unit ("" for none), reason, count and an example of all that is not used."""
+
+    def __init__(
+        self,
+        units: Mapping[str, UnitSettings],
+        prefix: str,
+        drop: Callable[[str, str, int, str], None],
+        replay: bool = False,
+    ) -> None:
+        self._prefix, self._drop = prefix, drop
+        self._root = REPLAY if replay else ""
+        self._stamps = {name: Stamps(unit.timezone) for name, unit in units.items()}
+        self._decoders: dict[tuple[str, str, str], Decoder] = {}
+        listeners: dict[str, list[tuple[str, str, Decoder]]] = {}
+        for name, unit in units.items():
+            for topic in unit.topics:
+                decoder = self._decoders[name, topic.filter, topic.format] = FORMATS[topic.format](topic)
+                for topic_filter in decoder.filters:
+                    listeners.setdefault(topic_filter, []).append((topic_filter, name, decoder))
+        self._matcher = MQTTMatcher()
+        for topic_filter, entries in listeners.items():
+            self._matcher[topic_filter] = entries
+        self.filters = sorted(self._root + topic_filter for topic_filter in listeners)
+        self._routes: dict[bytes, list[_Route] | str] = {}
+        self._cached = 0
+
+    def decode(self, messages: Iterable[Message], arrival: int) -> dict[str, Samples]:
+        batches: dict[str, Batch] = {}
+        for raw_topic, payload, fresh in messages:
+            routes = self._routes.get(raw_topic) or self._learn(raw_topic)
+            if isinstance(routes, str):
+                self._drop("", routes, 1, raw_topic[:200].decode(errors="replace"))
+                continue
+            for unit, decoder, topic, matched in routes:
+                batch = batches.get(unit)
+                if batch is None:
+                    batch = batches[unit] = Batch(self._stamps[unit], arrival, partial(self._drop, unit))
+                batch.fresh = fresh
+                try:
+                    if payload is None:
+                        raise Undecodable("too_large")
+                    decoder.decode(topic, matched, payload, batch)
+                except Exception as error:  # a message that ended the process would come again for ever
+                    reason = str(error) if isinstance(error, Undecodable) else "decoder_failed"
+                    batch.drop(reason, 1, f"{topic[:200]}: {(payload or b'')[:100]!r}")
+        return {unit: samples for unit, batch in batches.items() if len(samples := batch.samples())}
+
+    def take_replies(self) -> list[tuple[str, bytes]]:
+        replies = []
+        for decoder in self._decoders.values():
+            if decoder.replies:
+                replies += [(self._root + topic, payload) for topic, payload in decoder.replies]
+                decoder.replies.clear()
+        return replies
+
+    def take_memory(self) -> bytes | None:
+        """What the decoders remember, if that has changed since the last call."""
+        if not any(decoder.memory_changed for decoder in self._decoders.values()):
+            return None
+        for decoder in self._decoders.values():
+            decoder.memory_changed = False
+        return msgspec.msgpack.encode({key: decoder.memory for key, decoder in self._decoders.items()})
+
+    def recall(self, memory: bytes) -> None:
+        for key, remembered in msgspec.msgpack.decode(memory).items():
+            if key in self._decoders:
+                self._decoders[key].memory = remembered
+
+    def _learn(self, raw_topic: bytes) -> list[_Route] | str:
+        self._cached += len(raw_topic) + 100
+        if self._cached > _MAX_CACHED:
+            self._routes.clear()
+            self._cached = 0
+        routes = self._routes[raw_topic] = self._route(raw_topic.decode(errors="replace"))
+        return routes
+
+    def _route(self, topic: str) -> list[_Route] | str:
+        """In each unit the most specific filter wins. Without any, the reason why."""
+        if not topic.startswith(self._root):
+            return "no_unit"
+        topic = topic.removeprefix(self._root)
+        if self._is_output(topic):
+            return "own_output"
+        found = [entry for entries in self._matcher.iter_match(topic) for entry in entries]
+        if topic.startswith(REPLAY):  # a live unit that listens to "#" must not hear a replay
+            found = [entry for entry in found if entry[0].startswith(REPLAY)]
+        routes: dict[str, _Route] = {}
+        for topic_filter, unit, decoder in found:  # the matcher tries a name before "+", and "+" before "#"
+            routes.setdefault(unit, _Route(unit, decoder, topic, _matched_levels(topic_filter, topic)))
+        return list(routes.values()) or "no_unit"
+
+    def _is_output(self, topic: str) -> bool:
+        if not topic.startswith(self._prefix + "/"):
+            return False
+        levels = topic[len(self._prefix) + 1 :].split("/")
+        return levels[0] == "status" if len(levels) <= 2 else levels[1] in _OUTPUT_KINDS
+
+
+def _matched_levels(topic_filter: str, topic: str) -> str:
+    """The levels that wildcards stand for; without any, the last level."""
+    levels, patterns = topic.split("/"), topic_filter.split("/")
+    matched = [level for level, pattern in zip(levels, patterns, strict=False) if pattern == "+"]
+    if patterns[-1] == "#":
+        matched += levels[len(patterns) - 1 :]
+    return "/".join(matched or levels[-1:])
