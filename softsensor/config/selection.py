@@ -24,3 +24,5 @@ class SelectionSettings(Section):
     """How many steps later a tag may act on a target and still be found."""
     trees: int = Field(40, ge=2, le=2000)
     """Trees in each target's forest."""
+    linear_base: bool = True
+    """Grow each tree on what a few linear terms leave unexplained. `false` is the papers' plain forest."""

@@ -1,12 +1,13 @@
 """How much each tag says about one target. Inputs are [steps, tags] with NaN for missing."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from sklearn.feature_selection import mutual_info_regression
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from softsensor.config.selection import Method, SelectionSettings
@@ -16,6 +17,8 @@ _MOST_ROWS = 6000
 _ROWS_IN_A_TREE = 1500
 _BLOCKS = 30  # stretches of time, each wholly in or out of a tree's bag
 _LEAF = 5
+_MOST_TRIED = 32  # columns at each split
+_TERMS = 12  # of a tree's linear base
 _LEVELS = 64  # trees need only the order of values, and sort few distinct ones faster
 _BINS = 8
 
@@ -41,21 +44,21 @@ def gather(inputs: Floats, target: Floats, max_lag: int) -> Evidence:
     earlier = np.maximum(rows[:, None] - np.arange(max_lag + 1), 0)  # [rows, lags]
     now, lagged, lags = [], [], []
     for column in inputs.T:
-        past = column[earlier]
-        past[np.isnan(past)] = np.nanmedian(column)
+        past = np.nan_to_num(column, nan=np.nanmean(column))[earlier]
         lags.append(_best_lag(past, readings))
         now.append(past[:, 0].copy())
         lagged.append(past[:, lags[-1]].copy())
     return Evidence(np.stack(now, axis=1), np.stack(lagged, axis=1), np.array(lags), readings)
 
 
-def _levels(values: Floats | Ints, count: int) -> Ints:
-    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
+def _edges(values: Floats, bins: int) -> Floats:
+    return np.sort(values)[np.arange(1, bins) * len(values) // bins]
 
 
 def _best_lag(past: Floats, target: Floats) -> int:
     """The lag at which the tag's bins explain most of the target, whatever the shape of the relation."""
-    cells = (_levels(past, _BINS) + _BINS * np.arange(past.shape[1])).ravel()
+    bins = sum((past > edge).view(np.uint8) for edge in _edges(past[:, 0], _BINS))
+    cells = (bins + _BINS * np.arange(past.shape[1])).ravel()
     size = _BINS * past.shape[1]
     sums = np.bincount(cells, np.repeat(target, past.shape[1]), size)
     explained = (sums**2 / np.maximum(np.bincount(cells, minlength=size), 1)).reshape(-1, _BINS).sum(axis=1)
@@ -71,37 +74,71 @@ def forest(evidence: Evidence, settings: SelectionSettings, seed: int) -> Floats
     """
     rows, tags = evidence.now.shape
     late = np.flatnonzero(evidence.lags)
-    columns = [*evidence.now.T, *evidence.lagged.T[late], np.arange(rows)]
-    features = np.stack([_levels(column, _LEVELS) for column in columns], axis=1).astype(np.float32)
+    values = StandardScaler().fit_transform(
+        np.column_stack([evidence.now, evidence.lagged[:, late], np.arange(rows)])
+    )
+    levels = np.stack([_edges(each, _LEVELS).searchsorted(each) for each in values.T], axis=1).astype(
+        np.float32
+    )
     owners = np.concatenate([np.arange(tags), late, [tags]])
     block = np.arange(rows) * _BLOCKS // rows
+    tried = min(-(-len(owners) // 3), _MOST_TRIED)
+    terms = min(_TERMS, rows // 15, tags) if settings.linear_base else 0
 
     def grow(random: np.random.Generator) -> Floats:
         out = random.permutation(_BLOCKS)[block] < _BLOCKS / np.e  # the share that a bootstrap leaves out
         bag = random.choice(np.flatnonzero(~out), min(rows, _ROWS_IN_A_TREE))
+        offered = random.random(len(owners)) < 0.75  # so that tags which move together share the credit
+        slopes = _sparse_slopes(values[bag] * offered, evidence.target[bag], terms)
+        rest = evidence.target - values @ slopes
         tree = DecisionTreeRegressor(
-            min_samples_leaf=_LEAF, max_features=1 / 3, random_state=int(random.integers(1 << 31))
-        ).fit(features[bag], evidence.target[bag])
-        return _shuffled_errors(tree, features[out], evidence.target[out], owners, random)
+            min_samples_leaf=_LEAF, max_features=tried, random_state=int(random.integers(1 << 31))
+        ).fit(levels[bag], rest[bag])
+        return _shuffled_errors(tree, levels[out], values[out] * slopes, rest[out], owners, random)
 
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         return np.mean(list(pool.map(grow, np.random.default_rng(seed).spawn(settings.trees))), axis=0)[:tags]
 
 
-def _shuffled_errors(
-    tree: DecisionTreeRegressor, features: Floats, target: Floats, owners: Ints, random: np.random.Generator
-) -> Floats:
-    def error() -> float:
-        return float(np.mean((tree.predict(features, check_input=False) - target) ** 2))
+def _sparse_slopes(values: Floats, target: Floats, terms: int) -> Floats:
+    """Forward selection. Trees alone miss a tag whose effect a stronger one, moving with it, hides."""
+    values = values - values.mean(axis=0)
+    left = (values / np.sqrt(len(values))).astype(
+        np.float32
+    )  # of each column, what the picked ones do not explain
+    picked: list[int] = []
+    for _ in range(terms):
+        # A near copy of the picked tags would only add two large slopes that cancel.
+        variance = np.einsum("ij,ij->j", left, left)
+        best = int(np.argmax((target.astype(np.float32) @ left) ** 2 / (variance + 0.05)))
+        if variance[best] < 0.02:
+            break
+        picked.append(best)
+        left -= np.outer(left[:, best], left[:, best] @ left / variance[best])
+    slopes = np.zeros(values.shape[1])
+    slopes[picked] = np.linalg.lstsq(values[:, picked], target)[0]
+    return slopes
 
-    rises, unshuffled = np.zeros(owners.max() + 1), error()
-    order = random.permutation(len(target))
-    for tag in np.unique(owners[tree.feature_importances_ > 0]):
+
+def _shuffled_errors(
+    tree: DecisionTreeRegressor,
+    levels: Floats,
+    terms: Floats,
+    rest: Floats,
+    owners: Ints,
+    random: np.random.Generator,
+) -> Floats:
+    def error(wanted: Floats) -> float:
+        return float(np.mean((tree.predict(levels, check_input=False) - wanted) ** 2))
+
+    rises, unshuffled = np.zeros(owners.max() + 1), error(rest)
+    order = random.permutation(len(rest))
+    for tag in np.unique(owners[(tree.feature_importances_ > 0) | terms.any(axis=0)]):
         columns = np.flatnonzero(owners == tag)
-        kept = features[:, columns]
-        features[:, columns] = kept[order]
-        rises[tag] = error() - unshuffled
-        features[:, columns] = kept
+        kept, linear = levels[:, columns], terms[:, columns].sum(axis=1)
+        levels[:, columns] = kept[order]
+        rises[tag] = error(rest + linear - linear[order]) - unshuffled
+        levels[:, columns] = kept
     return rises
 
 

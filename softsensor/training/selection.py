@@ -83,7 +83,7 @@ def _flaw(column: Floats) -> str | None:
 
 
 def choose(ranking: Ranking, settings: SelectionSettings) -> list[str]:
-    thresholds = _thresholds(ranking.target_names, settings)
+    thresholds = thresholds_of(ranking, settings)
     cuts = [_cut(*each, settings.cumulative) for each in zip(ranking.importance.T, thresholds, strict=True)]
     kept = np.any(cuts, axis=0) if settings.shared == "union" else np.all(cuts, axis=0)
     if not kept.any():
@@ -97,14 +97,22 @@ def choose(ranking: Ranking, settings: SelectionSettings) -> list[str]:
     return [ranking.names[index] for index in order if kept[index]][: settings.max_inputs]
 
 
-def _thresholds(target_names: list[str], settings: SelectionSettings) -> list[float]:
-    usual, given = SIGN_OF_USE[settings.method], settings.threshold
-    if not isinstance(given, dict):
-        return [usual if given is None else given] * len(target_names)
-    for name in given.keys() - set(target_names):
-        hint = did_you_mean(name, target_names) or f" The targets are {', '.join(target_names)}."
+def thresholds_of(ranking: Ranking, settings: SelectionSettings) -> list[float]:
+    names, given = ranking.target_names, settings.threshold
+    if isinstance(given, float):
+        return [given] * len(names)
+    given = given or {}
+    for name in given.keys() - set(names):
+        hint = did_you_mean(name, names) or f" The targets are {', '.join(names)}."
         raise UserError(f"selection.threshold: {name!r} is not a target.{hint}")
-    return [given.get(name, usual) for name in target_names]
+    usual = [max(SIGN_OF_USE[settings.method], _chance(importance)) for importance in ranking.importance.T]
+    return [given.get(name, threshold) for name, threshold in zip(names, usual, strict=True)]
+
+
+def _chance(importance: Floats) -> float:
+    """Useless tags scatter evenly about zero, so many negative ones show what chance can reach."""
+    negative = importance[importance < 0]
+    return float(-np.quantile(negative, 0.01)) if len(negative) >= 20 else 0.0
 
 
 def _cut(importance: Floats, threshold: float, cumulative: float | None) -> Bools:

@@ -26,6 +26,7 @@ class DstnSizes(TransformerSizes):
 
 
 class Dstn(Network):
+    learning_rate = 1e-3
     Sizes = DstnSizes
 
     def __init__(self, shape: Shape, sizes: DstnSizes) -> None:
@@ -42,8 +43,6 @@ class Dstn(Network):
         self.encoder = nn.ModuleList(EncoderLayer(sizes) for _ in range(sizes.layers))
         self.decoder = nn.ModuleList(DecoderLayer(sizes) for _ in range(sizes.layers))
         self.head = nn.Linear(sizes.width, shape.targets)
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
 
     def forward(self, windows: Tensor) -> Tensor:
         memory = self.embed(windows) + self.encoder_positions  # [batch, lookback, width]

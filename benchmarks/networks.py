@@ -1,0 +1,72 @@
+"""One window through each network, served and in eager torch, and an MSGNet training step.
+
+python benchmarks/networks.py
+"""
+
+import json
+import statistics
+import timeit
+from collections.abc import Callable
+from functools import partial
+
+import ett
+import onnxruntime
+import torch
+
+from softsensor.training.export import export_onnx
+from softsensor.training.networks import NETWORKS, Network, Shape, build_network
+
+FORECASTER = Shape(lookback=48, tags=19, leads=6, targets=1, forecaster=True)
+SPEED_UP, MSGNET_WINDOW_MS, MSGNET_STEP_MS = 2.0, 1.5, 130.0
+
+
+def milliseconds(work: Callable[[], object], calls: int) -> float:
+    work()
+    return 1000 * statistics.median(timeit.repeat(work, number=1, repeat=calls))
+
+
+def one_window(name: str, network: Network) -> dict[str, object]:
+    """ONNX Runtime on one thread, as the daemon runs it; torch on whichever count suits it best."""
+    for weights in network.parameters():  # untrained heads are zero
+        weights.data += 0.01 * torch.randn_like(weights)
+    window = torch.randn(1, network.shape.lookback, network.shape.tags)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(export_onnx(network, window), options)
+    served = milliseconds(partial(session.run, None, {"windows": window.numpy()}), 500)
+    eager = []
+    for threads in (1, torch.get_num_threads()):
+        torch.set_num_threads(threads)
+        with torch.inference_mode():
+            eager.append(milliseconds(partial(network, window), 200))
+    return {
+        "work": f"one window, {name}",
+        "ms": round(served, 4),
+        "eager_ms": round(min(eager), 4),
+        "speed_up": round(min(eager) / served, 1),
+        "met": min(eager) / served >= SPEED_UP and served <= MSGNET_WINDOW_MS,
+    }
+
+
+def training_step(network: Network) -> dict[str, object]:
+    optimiser = torch.optim.Adam(network.parameters(), fused=True)
+    windows = torch.randn(ett.BATCH, ett.LOOKBACK + ett.LEADS, ett.COLUMNS)
+    taken = milliseconds(partial(ett.train_step, network, optimiser, windows), 20)
+    return {
+        "work": "training step, msgnet at the ETTh1 size",
+        "ms": round(taken),
+        "met": taken <= MSGNET_STEP_MS,
+    }
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    for name in NETWORKS:
+        print(json.dumps(one_window(name, build_network(name, FORECASTER))))
+    msgnet = build_network("msgnet", ett.SHAPE, ett.SIZES["msgnet", "etth1"])
+    print(json.dumps(one_window("msgnet at the ETTh1 size", msgnet)))
+    print(json.dumps(training_step(msgnet)))
+
+
+if __name__ == "__main__":
+    main()
