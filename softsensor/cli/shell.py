@@ -9,7 +9,7 @@ import typer
 from softsensor.domain.errors import UserError
 
 _EXTRAS = {
-    **dict.fromkeys(("torch", "onnx", "onnxscript", "sklearn", "optuna", "statsmodels"), "train"),
+    **dict.fromkeys(("torch", "onnx", "sklearn", "optuna", "statsmodels"), "train"),
     "amqtt": "demo",
 }
 

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from softsensor.config.section import RelativePath, Section
-from softsensor.config.service import InfluxSettings, MqttSettings, WebSettings
+from softsensor.config.service import InfluxSettings, MqttSettings, StoreSettings, WebSettings
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.errors import UserError, did_you_mean
 
@@ -20,6 +20,7 @@ class Settings(Section):
     """Where the daemon keeps its state."""
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     influxdb: InfluxSettings | None = None
+    store: StoreSettings = Field(default_factory=StoreSettings)
     web: WebSettings = Field(default_factory=WebSettings)
     units: dict[str, UnitSettings] = Field(min_length=1)
 

@@ -1,12 +1,14 @@
 """Settings of one unit, and their translation for the engine."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import Field, field_validator, model_validator
 
 from softsensor.config.averages import AverageSettings
+from softsensor.config.conversion import ConversionSettings
 from softsensor.config.history import HistorySettings
 from softsensor.config.section import ConditionText, Duration, OneOrMany, RelativePath, Section
 from softsensor.config.selection import SelectionSettings
@@ -62,6 +64,8 @@ class TargetSettings(TagSettings):
     """How long readings stay invalid afterwards."""
     limits: dict[Duration, float] = {}
     """Emission limits by averaging period: `10m`, `30m`, `1h` or `24h`."""
+    convert: ConversionSettings | None = None
+    """Turns readings into the unit of the permit, which estimates, averages and limits then share."""
 
     @field_validator("limits")
     @classmethod
@@ -69,6 +73,14 @@ class TargetSettings(TagSettings):
         for period in limits.keys() - {10 * MINUTE, 30 * MINUTE, HOUR, DAY}:
             raise ValueError(f"{format_duration(period)!r} is not a period. Use 10m, 30m, 1h or 24h")
         return limits
+
+    def spec(self, usual_cadence: int) -> TagSpec:
+        tag = super().spec(usual_cadence)
+        return replace(tag, uom=self.convert.uom(self.uom)) if self.convert else tag
+
+    def target_spec(self) -> TargetSpec:
+        conversion = self.convert.spec() if self.convert else None
+        return TargetSpec(self.delay, tuple(self.invalid_when), self.settle, self.limits, conversion)
 
 
 class UnitSettings(Section):
@@ -82,7 +94,7 @@ class UnitSettings(Section):
     """Other tags that need more than the defaults."""
     timezone: str = "UTC"
     """The zone of times that name none, and of the clock that averages follow."""
-    horizon: int = Field(6, ge=1, le=720)
+    horizon: int = Field(6, ge=1, le=240)
     """How many steps ahead to forecast."""
     bundle: RelativePath | None = None
     """The trained model's folder. Without it: averages and Hurst values only."""
@@ -138,33 +150,32 @@ class UnitSettings(Section):
         for name, tag in self.declared.items():
             for source in tag.source:
                 if owners.setdefault(source, name) != name:
-                    raise ValueError(f"{source!r} names both {owners[source]!r} and {name!r}. Keep one")
+                    raise ValueError(f"{source!r} names both {owners[source]!r} and {name!r}. Use one name")
         return self
 
     @property
     def declared(self) -> dict[str, TagSettings]:
         """Every tag that the configuration mentions, targets first."""
-        conditions = [self.running_when, *(c for t in self.targets.values() for c in t.invalid_when)]
-        mentioned = [*(self.inputs or ()), *(condition.tag for condition in conditions if condition)]
+        mentioned = [*(self.inputs or ()), *([self.running_when.tag] if self.running_when else ())]
+        companions = [name for target in self.targets.values() for name in target.target_spec().companions]
         tags: dict[str, TagSettings] = {**self.targets, **self.tags}
-        sources = {source for tag in tags.values() for source in tag.source}
-        return tags | {name: TagSettings() for name in mentioned if name not in tags and name not in sources}
+        tags |= {name: TagSettings() for name in mentioned if name not in tags}
+        # What judges or converts a reading comes from the analyser, unless the configuration says otherwise.
+        return tags | {name: TagSettings(role="analyser") for name in companions if name not in tags}
 
     def may_feed_estimator(self, name: str) -> bool:
-        role = self.tags[name].role if name in self.tags else "process"
+        role = self.declared[name].role if name in self.declared else "process"
         return name not in self.targets and role in ("process", "totaliser")
 
     def spec(self, cadences: Mapping[str, int] | None = None) -> UnitSpec:
         """`cadences` are those seen in history; they stand where the configuration gives none."""
         cadences = cadences or {}
         tags = self.declared
-        tags |= {name: TagSettings() for name in cadences if name not in tags}
+        sources = {source for tag in tags.values() for source in tag.source}
+        tags |= {name: TagSettings() for name in cadences if name not in tags and name not in sources}
         return UnitSpec(
             step=self.step,
-            targets={
-                name: TargetSpec(target.delay, tuple(target.invalid_when), target.settle, target.limits)
-                for name, target in self.targets.items()
-            },
+            targets={name: target.target_spec() for name, target in self.targets.items()},
             tags={name: tag.spec(cadences.get(name, self.step)) for name, tag in tags.items()},
             timezone=self.timezone,
             grace=self.grace,

@@ -6,6 +6,7 @@ from typing import Literal
 
 from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import HOUR, SECOND
+from softsensor.engine.conversion import Conversion
 
 Role = Literal["process", "analyser", "totaliser", "ignore"]
 
@@ -30,6 +31,12 @@ class TargetSpec:
     invalid_when: tuple[Condition, ...] = ()
     settle: int = 0
     limits: Mapping[int, float] = field(default_factory=dict)  # by period
+    conversion: Conversion | None = None
+
+    @property
+    def companions(self) -> list[str]:
+        """The tags without which a reading cannot be judged or converted."""
+        return [*(c.tag for c in self.invalid_when), *(self.conversion.tags if self.conversion else ())]
 
 
 @dataclass(frozen=True)
@@ -50,3 +57,7 @@ class UnitSpec:
     def lag(self, target: str) -> int:
         """How many steps pass until a step's readings are all in."""
         return -(-self.targets[target].delay // self.step)
+
+    def spacing(self, target: str) -> int:
+        """How many steps lie between two readings."""
+        return max(-(-self.tag(target).cadence // self.step), 1)

@@ -1,0 +1,35 @@
+"""A network in ONNX Runtime."""
+
+import numpy as np
+
+from softsensor.domain.samples import Floats
+
+_BATCH = 64  # larger ones leave the processor's cache, and gain nothing
+
+
+class OnnxNetwork:
+    def __init__(self, graph: bytes) -> None:
+        import onnxruntime  # a unit without a bundle need not pay for it
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 4
+        # A graph may name files for its weights. Below a path that cannot exist, it finds none.
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", "/dev/null/none"
+        )
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        _, self.lookback, self.tags = self._session.get_inputs()[0].shape
+        self._output = self._run(np.zeros((1, self.lookback, self.tags))).shape[1:]
+
+    def __call__(self, windows: Floats) -> Floats:
+        if not len(windows):
+            return np.zeros((0, *self._output))
+        return np.concatenate(
+            [self._run(windows[row : row + _BATCH]) for row in range(0, len(windows), _BATCH)]
+        )
+
+    def _run(self, windows: Floats) -> Floats:
+        return self._session.run(None, {"windows": windows.astype(np.float32)})[0].astype(float)

@@ -1,0 +1,70 @@
+"""Joins a unit's configuration and its bundle into an engine."""
+
+from collections.abc import Iterator, Mapping
+
+import msgspec
+import numpy as np
+
+from softsensor.bundle.folder import Bundle
+from softsensor.bundle.manifest import Manifest
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.durations import format_duration
+from softsensor.domain.errors import UserError, did_you_mean
+from softsensor.engine.health import InputProfile
+from softsensor.engine.model import Model, TargetProfile
+from softsensor.engine.unit import Engine
+
+
+def build_engine(
+    unit: UnitSettings,
+    bundle: Bundle | None,
+    cadences: Mapping[str, int] | None = None,
+    step_means: bool = True,
+) -> Engine:
+    """`cadences` stand where neither the configuration nor a bundle gives any."""
+    if bundle is None:
+        return Engine(unit.spec(cadences), step_means=step_means)
+    manifest = bundle.manifest
+    for contradiction in _contradictions(unit, manifest):
+        raise UserError(f"{bundle.path}: {contradiction} Change the configuration back, or train again.")
+    profiles = manifest.input_profiles
+    fields = ("mean", "scale", "low", "high", "jump_limit", "flat_limit", "correlation")
+    inputs = InputProfile(
+        manifest.inputs, *(np.array([getattr(p, field) for p in profiles]) for field in fields)
+    )
+    targets = [TargetProfile(t.name, t.mean, t.scale, t.never_negative) for t in manifest.targets]
+    model = Model(
+        manifest.id, inputs, targets, bundle.estimator, bundle.forecaster, unit.horizon, bundle.learned
+    )
+    return Engine(unit.spec(dict.fromkeys(manifest.inputs, unit.step) | manifest.cadences), model, step_means)
+
+
+def _contradictions(unit: UnitSettings, manifest: Manifest) -> Iterator[str]:
+    def differs(key: str, configured: object, trained: object) -> str:
+        return f"the configuration has {key} = {configured}, but the bundle was trained with {trained}."
+
+    if unit.step != manifest.step:
+        yield differs("step", format_duration(unit.step), format_duration(manifest.step))
+    if unit.horizon > manifest.horizon:
+        yield differs("horizon", unit.horizon, manifest.horizon)
+    trained = [target.name for target in manifest.targets]
+    for name in unit.targets.keys() - set(trained):
+        yield f"the bundle has no target {name!r}, only {', '.join(trained)}.{did_you_mean(name, trained)}"
+    for target in manifest.targets:
+        if target.name not in unit.targets:
+            yield differs("targets", ", ".join(unit.targets), ", ".join(trained))
+        configured = unit.targets[target.name].target_spec()
+        if configured.delay != target.delay:
+            yield differs(
+                f"{target.name}.delay", format_duration(configured.delay), format_duration(target.delay)
+            )
+        if msgspec.to_builtins(configured.conversion) != target.conversion:
+            yield f"the bundle was trained with another {target.name}.convert."
+    for profile in manifest.input_profiles:
+        name, role = profile.name, unit.tags[profile.name].role if profile.name in unit.tags else "process"
+        if unit.inputs is not None and name not in unit.inputs:
+            yield f"the bundle needs {name!r}, which is not among the configured inputs."
+        if any(name in tag.source and name != owner for owner, tag in unit.declared.items()):
+            yield f"the bundle needs {name!r}, which the configuration makes the source of another tag."
+        if role != (trained_role := "totaliser" if profile.totaliser else "process"):
+            yield differs(f"{name}.role", role, trained_role)

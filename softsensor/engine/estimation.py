@@ -1,0 +1,75 @@
+"""The estimator and its correction: what leaves the stack now, from process tags alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from softsensor.domain.predictor import Predictor
+from softsensor.domain.samples import Floats, Ints
+from softsensor.engine.health import Flaw, Health, InputProfile
+from softsensor.engine.model import TargetProfile
+from softsensor.engine.readings import Arrivals
+from softsensor.engine.spec import UnitSpec
+from softsensor.engine.state import Parts, Stateful
+from softsensor.engine.tracker import Lessons, Tracker
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Each is [steps, targets], in the plant's units."""
+
+    value: Floats
+    half_width: Floats
+    uncorrected: Floats
+    unaided: Floats
+    outage_width: Floats
+
+
+class Estimation(Stateful):
+    SAVED = ("trackers",)
+
+    def __init__(
+        self, spec: UnitSpec, inputs: InputProfile, targets: Sequence[TargetProfile], network: Predictor
+    ) -> None:
+        self._inputs, self._targets, self._network = inputs, targets, network
+        self._bounds = np.transpose([target.bounds(spec) for target in targets])
+        self._mean, self._scale = np.transpose([(target.mean, target.scale) for target in targets])
+        features = len(inputs.names) + 2
+        self.trackers = Parts()
+        for name in (target.name for target in targets):
+            lag = max(spec.lag(name), 1)
+            self.trackers[name] = Tracker(np.array([0]), features, lag, spec.spacing(name), spec.frozen)
+
+    def run(self, health: Health, rows: Ints, steps: Ints, arrivals: Mapping[str, Arrivals]) -> Estimates:
+        """`rows` are the places of `steps` in `health`."""
+        uncorrected = self._network(health.windows(rows, self._network.lookback))[:, 0]
+        network = (uncorrected - self._mean) / self._scale
+        inputs = self._inputs.standardise(health.values[rows])
+        widen = widening(health, rows)
+        results = []
+        for place, target in enumerate(self._targets):
+            came, own = arrivals[target.name], network[:, place, None]
+            due = np.maximum(came.at, came.step + 1)  # an estimate never uses the reading of its own step
+            lessons = Lessons(due, came.step, target.standardise(came.value), came.teaches)
+            features = np.hstack([np.ones_like(own), inputs, own])
+            tracked = self.trackers[target.name].run(steps, own, features, widen, lessons)
+            results.append(
+                [tracked.value[:, 0], tracked.half_width[:, 0], tracked.unaided[:, 0], tracked.outage_width]
+            )
+        value, half_width, unaided, outage_width = np.transpose(results, (1, 2, 0)) * self._scale
+        value, unaided = ((level + self._mean).clip(*self._bounds) for level in (value, unaided))
+        return Estimates(value, half_width, uncorrected, unaided, outage_width)
+
+    def drivers(self, health: Health, rows: Ints) -> Floats:
+        """[rows, inputs, targets]: how far each input moves the network from where its usual value would."""
+        windows = health.windows(rows, self._network.lookback)
+        actual = self._network(windows)[:, 0]
+        alone = np.eye(len(self._inputs.names), dtype=bool)
+        usual = [self._network(np.where(one, self._inputs.mean, windows))[:, 0] for one in alone]
+        return actual[:, None] - np.stack(usual, axis=1)
+
+
+def widening(health: Health, rows: Ints) -> Floats:
+    flaws = health.flaws[rows]
+    return 1 + 2 * (flaws >= Flaw.WILD).mean(axis=1) + (flaws == Flaw.OUTSIDE).mean(axis=1)

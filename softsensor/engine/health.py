@@ -1,0 +1,121 @@
+"""Finds failed inputs, replaces them from the others, and cuts the result into windows."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from softsensor.domain.samples import Bools, Floats, Ints
+from softsensor.engine.steps import last_where
+
+MAX_FLAT = 360  # steps; an input that rests longer in training is never called stuck
+_BEFORE_SPIKE = 3  # steps
+
+
+class Flaw(IntEnum):
+    NONE = 0
+    OUTSIDE = 1  # used, but no further out than the networks have seen
+    WILD = 2  # this and the rest are replaced
+    SPIKING = 3
+    STUCK = 4
+    MISSING = 5
+
+
+FLAW_TEXTS = {
+    Flaw.OUTSIDE: "is beyond its training range. If the plant now runs there, train again",
+    Flaw.WILD: "is far beyond its training range and is replaced from the other inputs. Check its sensor",
+    Flaw.SPIKING: "is spiking and is replaced from the other inputs. Check its sensor",
+    Flaw.STUCK: "has stopped moving and is replaced from the other inputs. Check its sensor",
+    Flaw.MISSING: "is missing and is replaced from the other inputs. Check its sensor and gateway",
+}
+
+
+@dataclass(frozen=True)
+class InputProfile:
+    """How the inputs behaved in training. Each array has one value for each input."""
+
+    names: list[str]
+    mean: Floats
+    scale: Floats
+    low: Floats
+    high: Floats
+    jump_limit: Floats
+    flat_limit: Floats
+    correlation: Floats  # [inputs, inputs]
+
+    @property
+    def depth(self) -> int:
+        """The steps before a row that are needed to judge it."""
+        return int(self.flat_limit[self.flat_limit <= MAX_FLAT].max(initial=0)) + _BEFORE_SPIKE + 1
+
+    def standardise(self, values: Floats) -> Floats:
+        return (values - self.mean) / self.scale
+
+
+@dataclass(frozen=True)
+class Health:
+    """Rows are consecutive steps."""
+
+    values: Floats  # [rows, inputs], none missing
+    flaws: Ints  # [rows, inputs]
+    usable: Bools  # enough of the inputs work
+    since: Ints  # the first row of the present run of usable ones
+
+    def window_rows(self, rows: Ints, lookback: int) -> Ints:
+        """[rows, lookback]. A window never reaches across a gap: it repeats the first row after it."""
+        return np.maximum(
+            rows[:, None] + np.arange(1 - lookback, 1), np.minimum(self.since[rows], rows)[:, None]
+        )
+
+    def windows(self, rows: Ints, lookback: int) -> Floats:
+        return self.values[self.window_rows(rows, lookback)]
+
+
+def assess(profile: InputProfile, table: Floats) -> Health:
+    """Each row is judged by itself and the rows before it."""
+    span = profile.high - profile.low
+    beyond = np.maximum(profile.low - table, table - profile.high)
+    flaws = (beyond > 0).astype(np.int8)
+    flaws[beyond > span] = Flaw.WILD
+    flaws[_spiking(profile, table) & (flaws != Flaw.WILD)] = Flaw.SPIKING
+    flaws[flat_runs(table) >= profile.flat_limit] = Flaw.STUCK
+    flaws[np.isnan(table)] = Flaw.MISSING
+    failed = flaws >= Flaw.WILD
+    usable = failed.sum(axis=1) <= (table.shape[1] + 1) // 3
+    values = table.clip(profile.low - span / 10, profile.high + span / 10)
+    if failed.any():
+        values = np.where(failed, profile.mean, values)
+        rows = np.flatnonzero(failed.any(axis=1) & usable)
+        values[rows] = _replace(profile, values[rows], failed[rows])
+    return Health(values, flaws, usable, last_where(~usable) + 1)
+
+
+def flat_runs(table: Floats) -> Ints:
+    """For how many rows each value has been the same."""
+    moved = np.ones(table.shape, bool)
+    moved[1:] = ~(np.abs(table[1:] - table[:-1]) <= 1e-12 * np.abs(table[1:]))
+    return np.arange(len(table))[:, None] - last_where(moved)
+
+
+def _spiking(profile: InputProfile, table: Floats) -> Bools:
+    """A jump away from most of the last few values, in an input that jumps alone. A real step of the
+    process takes other inputs with it, or is believed once it has lasted."""
+    far = np.zeros(table.shape, np.int8)
+    for back in range(1, _BEFORE_SPIKE + 1):
+        far[back:] += np.abs(table[back:] - table[:-back]) > profile.jump_limit
+    jumped = far > _BEFORE_SPIKE / 2
+    return jumped & (jumped.sum(axis=1, keepdims=True) <= max(table.shape[1] // 8, 1))
+
+
+def _replace(profile: InputProfile, values: Floats, failed: Bools) -> Floats:
+    """The failed inputs' expected values, given the others and their correlation in training."""
+    scores = profile.standardise(values)
+    patterns, members = np.unique(np.packbits(failed, axis=1), axis=0, return_inverse=True)
+    for pattern in range(len(patterns)):
+        rows = np.flatnonzero(members == pattern)
+        bad, good = failed[rows[0]], ~failed[rows[0]]
+        among = profile.correlation[good][:, good] + 1e-4 * np.eye(int(good.sum()))
+        slopes = np.linalg.solve(among, profile.correlation[good][:, bad])
+        scores[np.ix_(rows, bad)] = scores[rows][:, good] @ slopes
+    replaced = (scores * profile.scale + profile.mean).clip(profile.low, profile.high)
+    return np.where(failed, replaced, values)

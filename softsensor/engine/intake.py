@@ -1,0 +1,184 @@
+"""Holds samples back until their step closes, and then hands them on once each, in the order of time."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from softsensor.domain.durations import HOUR, format_duration, format_time
+from softsensor.domain.samples import Floats, Ints, Samples
+from softsensor.engine.alarms import Alarms
+from softsensor.engine.clock import NEVER, Clock
+from softsensor.engine.seen import Seen
+from softsensor.engine.spec import REVISION_SPAN, UnitSpec
+from softsensor.engine.state import Stateful
+from softsensor.engine.tags import IGNORED, UNKNOWN, Tags
+
+MAX_WAITING = 16_000_000  # samples; beyond it, steps close without the tags that hold them up
+_MAX_CELLS = 4_000_000  # steps times tags that the clock looks at in one go
+_LATEST = 253_000_000_000_000  # the calendar ends in 9999
+
+
+@dataclass(frozen=True)
+class Release:
+    """New samples, by column. With them, steps (closed, through] close; none do where the two are equal."""
+
+    samples: Samples
+    closed: int
+    through: int
+    late: int  # how many of the first samples belong to steps that were closed already
+
+
+class Intake(Stateful):
+    SAVED = ("clock", "seen", "waiting", "closed_time", "refused_at")
+
+    def __init__(self, spec: UnitSpec, tags: Tags, inputs: Sequence[str], alarms: Alarms) -> None:
+        self._step, self._tags, self._alarms = spec.step, tags, alarms
+        self.clock = Clock(spec, tags, inputs)
+        self.seen = Seen()
+        self.waiting: list[tuple[Ints, Ints, Floats]] = []
+        self.closed_time = NEVER
+        self.refused_at = NEVER
+        self.dropped: Counter[str] = Counter()
+        self._count, self._earliest = 0, _LATEST
+
+    @property
+    def closed(self) -> int:
+        return NEVER if self.closed_time == NEVER else self.closed_time // self._step
+
+    def load(self, saved: dict[str, Any]) -> None:
+        super().load(saved)
+        self.clock.review_tags()
+        self._recount()
+
+    def feed(self, samples: Samples) -> Iterator[Release]:
+        columns = self._tags.resolve(samples.names)
+        start = 0
+        if (columns == UNKNOWN).any():
+            rows = np.flatnonzero(columns[samples.tag] == UNKNOWN)
+            for row in np.sort(rows[np.unique(samples.tag[rows], return_index=True)[1]]).tolist():
+                yield from self._feed_known(columns, samples[start:row])
+                start = row
+                if not self._tags.take_on(samples.names[samples.tag[row]]):
+                    break
+                columns[samples.tag[row]] = len(self._tags) - 1
+                self.clock.review_tags()
+        yield from self._feed_known(columns, samples[start:])
+
+    def tick(self, elapsed: int) -> Iterator[Release]:
+        """Late samples do not wait for the next step."""
+        through = max(self.clock.tick(elapsed), self.clock.closable(self.clock.newest, self.closed != NEVER))
+        if self._would_close(through):
+            yield self.release(through)
+        elif self._earliest <= self.closed_time:
+            yield self.release(self.closed)
+
+    def close_through(self, time: int) -> Iterator[Release]:
+        if self._would_close(time // self._step):
+            yield self.release(time // self._step)
+
+    def release(self, through: int, everything: bool = False) -> Release:
+        closed, until = self.closed, _LATEST if everything else through * self._step
+        none = (np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0))
+        samples = Samples(self._tags.names, *map(np.concatenate, zip(none, *self.waiting, strict=True)))
+        ready = samples.time <= until
+        later = samples[~ready]
+        self.waiting = [(later.tag, later.time, later.value)] if len(later) else []
+        self._recount()
+        if len(later):
+            samples = samples[ready]
+        if len(samples):
+            new = self.seen.admit(samples.tag, samples.time)
+            self._drop("repeated", len(samples) - len(new))
+            samples = samples[new]
+        late = int(np.searchsorted(samples.time, self.closed_time, side="right"))
+        if through > closed:
+            self.closed_time = through * self._step
+            self.seen.forget(self.closed_time - REVISION_SPAN)
+            if self.closed_time > self.refused_at + HOUR:
+                self._alarms.set("old_samples", False, self.refused_at + HOUR, "No more old samples come.")
+        return Release(samples, closed, through, late)
+
+    def _feed_known(self, columns: Ints, samples: Samples) -> Iterator[Release]:
+        samples = Samples(self._tags.names, columns[samples.tag], samples.time, samples.value)
+        if columns.min(initial=0) < 0:
+            self._drop("too_many_tags", int((samples.tag == UNKNOWN).sum()))
+            self._drop("ignored", int((samples.tag == IGNORED).sum()))
+            samples = samples[samples.tag >= 0]
+        if len(samples) and not -_LATEST // 5 < samples.time.min() <= samples.time.max() < _LATEST:
+            possible = (samples.time > -_LATEST // 5) & (samples.time < _LATEST)
+            self._drop("impossible_time", int((~possible).sum()))
+            samples = samples[possible]
+        while len(samples):
+            size = len(samples)
+            while min(size, int(np.ptp(samples.time[:size])) // self._step) * len(self._tags) > _MAX_CELLS:
+                size //= 2
+            taken = yield from self._advance(samples[:size])
+            samples = samples[taken:]
+        if self._count > MAX_WAITING:
+            yield from self.close_through(int(np.median(np.concatenate([part[1] for part in self.waiting]))))
+
+    def _advance(self, samples: Samples) -> Generator[Release, None, int]:
+        """Takes samples as if they came one by one, and returns how many it took.
+
+        Steps may close together unless a late sample came between them, since an estimate that closed
+        before that sample must not see it.
+        """
+        tag, time, closed = samples.tag, samples.time, self.closed
+        newest = self.clock.after(tag, time)
+        through = self.clock.closable(newest, closed != NEVER)
+        if not self._would_close(through):
+            self.clock.hear(tag, newest)
+            self._wait(samples)
+            return len(samples)
+        if closed != NEVER and not self.clock.may_be_late(tag, time):
+            stops, reached = [len(samples)], [through]
+        else:
+            progress = self.clock.progress(tag, time, closed)
+            closings = np.flatnonzero(np.diff(progress, prepend=closed) > 0)
+            late = np.flatnonzero(time[1:] <= progress[:-1] * self._step) + 1
+            before_late = np.searchsorted(closings, late) - 1
+            cuts = closings[:1] if closed == NEVER else closings[[*before_late[before_late >= 0], -1]]
+            stops, reached = (np.unique(cuts) + 1).tolist(), progress[np.unique(cuts)].tolist()
+        for start, stop, through in zip([0, *stops], stops, reached, strict=False):
+            part = samples[start:stop]
+            self.clock.hear(
+                part.tag, newest if len(part) == len(samples) else self.clock.after(part.tag, part.time)
+            )
+            self._wait(part)
+            yield self.release(through)
+        return stops[-1]
+
+    def _would_close(self, through: int) -> bool:
+        return through > self.closed and through * self._step > NEVER // 2
+
+    def _wait(self, samples: Samples) -> None:
+        earliest = int(samples.time.min())
+        if earliest < self.closed_time - REVISION_SPAN:
+            old = samples.time < self.closed_time - REVISION_SPAN
+            self._refuse(samples[old])
+            samples = samples[~old]
+            earliest = int(samples.time.min(initial=_LATEST))
+        if len(samples):
+            self.waiting.append((samples.tag, samples.time, self._tags.bounded(samples.tag, samples.value)))
+            self._count, self._earliest = self._count + len(samples), min(self._earliest, earliest)
+
+    def _refuse(self, old: Samples) -> None:
+        self._drop("too_old", len(old))
+        self.refused_at = self.closed_time
+        message = (
+            f"{old.names[old.tag[0]]} sent a sample stamped {format_time(old.time[0])}, more than "
+            f"{format_duration(REVISION_SPAN)} behind the unit. Such samples are refused. Set the source's "
+            "clock. To go through old data, use `softsensor backtest`, `run --replay` or another state_dir."
+        )
+        self._alarms.set("old_samples", True, self.closed_time, message)
+
+    def _recount(self) -> None:
+        self._count = sum(len(part[1]) for part in self.waiting)
+        self._earliest = min((int(part[1].min()) for part in self.waiting), default=_LATEST)
+
+    def _drop(self, reason: str, count: int) -> None:
+        if count:
+            self.dropped[reason] += count

@@ -1,0 +1,116 @@
+"""Turns released samples into steps: the part of the engine that training shares."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from softsensor.domain.samples import Ints, Samples
+from softsensor.engine.alarms import Alarms
+from softsensor.engine.clock import NEVER
+from softsensor.engine.held import Held
+from softsensor.engine.intake import Intake, Release
+from softsensor.engine.readings import Arrivals, Readings
+from softsensor.engine.spec import REVISION_SPAN, UnitSpec
+from softsensor.engine.state import Parts, Stateful, decode, encode
+from softsensor.engine.steps import StepTable, step_of
+from softsensor.engine.tags import Tags
+
+LATE_STEPS = 360  # how far back a late sample still mends its step's mean
+_STRETCH = 1024  # steps that close in one go
+
+
+@dataclass(frozen=True)
+class Closure:
+    """Steps (closed, through] have closed."""
+
+    through: int
+    steps: Ints  # those of them in which the unit was not silent
+    arrivals: dict[str, Arrivals]  # by target
+
+
+class Stepper(Stateful):
+    SAVED = ("intake", "held", "table", "readings", "occupied", "step")
+
+    def __init__(
+        self, spec: UnitSpec, tags: Tags, alarms: Alarms, inputs: Sequence[str] = (), depth: int = 0
+    ) -> None:
+        """`depth` is how many steps of the inputs the model looks back on."""
+        self._spec, self._tags, self._alarms = spec, tags, alarms
+        self.step = spec.step
+        flags = {name for target in spec.targets.values() for name in target.companions}
+        self.held = Parts(
+            {name: Held(tag.max_age) for name, tag in spec.tags.items() if tag.on_change or name in flags}
+        )
+        self.intake = Intake(spec, tags, inputs, alarms)
+        self.table = StepTable(spec, tags, self.held)
+        self.readings = Parts({name: Readings(spec, name) for name in spec.targets})
+        self.occupied: Ints = np.zeros(
+            0, np.int64
+        )  # open steps that hold a sample, after the last closed one
+        self.pace = int(np.where(tags.on_change, tags.max_age, tags.cadence).min())
+        lag = max(map(spec.lag, spec.targets))
+        self._depth = max(depth, lag, LATE_STEPS) + 2 * int(tags.max_age.max()) // spec.step + 2
+
+    def load(self, saved: dict[str, Any]) -> None:
+        if saved["step"] == self.step:
+            super().load(saved)
+        else:  # tables of another step mean nothing here
+            super().load(decode(encode(self)) | {key: saved[key] for key in ("intake", "held")})
+
+    def admit(self, release: Release) -> Samples:
+        """Puts the samples into their steps, and returns them with their readings judged and converted."""
+        samples, column = release.samples, self._tags.column
+        self._forget(release.closed)
+        if not len(samples):
+            return samples
+        for name, signal in self.held.items():
+            own = samples[samples.tag == column[name]]
+            signal.add(own.time, own.value)
+        for name, target in self._spec.targets.items():
+            rows = np.flatnonzero(samples.tag == column[name])
+            for condition in target.invalid_when:
+                invalid = self.held[condition.tag].met(condition, samples.time[rows], target.settle)
+                samples.value[rows[invalid]] = np.nan
+            if conversion := target.conversion:
+                beside = {tag: self.held[tag].at(samples.time[rows]) for tag in conversion.tags}
+                samples.value[rows] = conversion.apply(samples.value[rows], beside)
+            self.readings[name].add(samples.time[rows], samples.value[rows])
+        steps = step_of(samples.time, self.step)
+        self.table.add(steps, samples.tag, samples.value)
+        distinct = steps[np.append(True, steps[1:] != steps[:-1])]
+        self.occupied = np.union1d(self.occupied, distinct[distinct > release.closed])
+        return samples
+
+    def close(self, release: Release) -> Iterator[Closure]:
+        """In stretches of bounded length, so that a gap costs nothing."""
+        if release.through <= release.closed:
+            return
+        # Between the samples of a unit that reports less often than it steps, there are steps all the same.
+        reach = max(self.pace // self.step, 1)
+        steps = self.occupied[self.occupied <= release.through]
+        self.occupied = self.occupied[self.occupied + reach > release.through + 1]
+        if reach > 1:
+            steps = np.unique(steps[:, None] + np.arange(reach))
+            steps = steps[(steps > release.closed) & (steps <= release.through)]
+        closed = release.closed
+        while closed < release.through:
+            count = int(np.searchsorted(steps, steps[0] + _STRETCH)) if len(steps) else 0
+            stretch, steps = steps[:count], steps[count:]
+            through = int(stretch[-1]) if len(steps) else release.through
+            arrivals = {
+                name: readings.close(closed, through, stretch, self.table, self._alarms)
+                for name, readings in self.readings.items()
+            }
+            yield Closure(through, stretch, arrivals)
+            closed = through
+
+    def _forget(self, closed: int) -> None:
+        if closed == NEVER:
+            return
+        self.table.forget(closed - self._depth)
+        for readings in self.readings.values():
+            readings.forget(closed - self._depth - REVISION_SPAN // self.step)
+        for signal in self.held.values():
+            signal.forget((closed - self._depth) * self.step - REVISION_SPAN)

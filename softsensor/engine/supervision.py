@@ -1,0 +1,84 @@
+"""Keeps an eye on a running model: its residuals, its correction's size and its inputs."""
+
+import numpy as np
+
+from softsensor.domain.durations import MINUTE, to_datetime
+from softsensor.domain.records import Residual
+from softsensor.domain.samples import Floats, Ints
+from softsensor.engine.alarms import Alarms
+from softsensor.engine.buckets import Buckets
+from softsensor.engine.health import FLAW_TEXTS, Flaw
+from softsensor.engine.model import TargetProfile
+from softsensor.engine.readings import Arrivals
+from softsensor.engine.state import Stateful
+
+_MEMORY = 200  # readings in the rolling error and coverage
+_DRIFT_MEMORY = 500  # steps
+_DRIFT_RAISE, _DRIFT_CLEAR = 1.0, 0.6  # in standard deviations of the target in training
+
+
+class TargetWatch(Stateful):
+    SAVED = ("half_widths", "scored", "error", "coverage", "correction")
+
+    def __init__(self, target: TargetProfile, step: int, alarms: Alarms) -> None:
+        self._target, self._step, self._alarms = target, step, alarms
+        self.half_widths = Buckets()
+        self.scored = 0
+        self.error = self.coverage = self.correction = 0.0
+
+    def residuals(self, came: Arrivals, estimates: Buckets, first_step: int) -> list[Residual]:
+        wanted = came.step >= first_step
+        steps, records = came.step[wanted], []
+        columns = steps, came.value[wanted], estimates.at(steps), self.half_widths.at(steps)
+        for step, measured, estimate, half_width in zip(
+            *(column.tolist() for column in columns), strict=True
+        ):
+            record = Residual(to_datetime(step * self._step), self._target.name, measured, None, None, None)
+            if estimate == estimate:
+                record.estimate, error = estimate, abs(measured - estimate)
+                self.scored = min(self.scored + 1, _MEMORY)
+                self.error += (error - self.error) / self.scored
+                self.coverage += ((error <= half_width) - self.coverage) / self.scored
+            if self.scored:
+                record.rolling_mae, record.rolling_coverage = self.error, self.coverage
+            records.append(record)
+        return records
+
+    def watch_drift(self, steps: Ints, corrections: Floats) -> None:
+        target, name = self._target, f"drift/{self._target.name}"
+        for step, correction in zip(steps.tolist(), corrections.tolist(), strict=True):
+            self.correction += (correction - self.correction) / _DRIFT_MEMORY
+            active = name in self._alarms.active
+            if active != (abs(self.correction) > target.scale * (_DRIFT_CLEAR if active else _DRIFT_RAISE)):
+                advice = (
+                    ""
+                    if active
+                    else " The plant or the analyser has drifted: check the analyser, then train again."
+                )
+                message = f"The correction of {target.name} averages {self.correction:+.3g}.{advice}"
+                self._alarms.set(name, not active, step * self._step, message)
+
+
+class InputWatch(Stateful):
+    """An input's alarm clears only after some sound steps in a row, so that it does not flap."""
+
+    SAVED = ("last_flawed",)
+
+    def __init__(self, names: list[str], step: int, alarms: Alarms) -> None:
+        self._names, self._step, self._alarms = names, step, alarms
+        self._calm = max(15 * MINUTE // step, 3)
+        self.last_flawed: dict[str, int] = {}
+
+    def watch(self, steps: Ints, flaws: Ints) -> None:
+        flawed = {self._names[column] for column in np.flatnonzero(flaws.any(axis=0))}
+        for tag in sorted(flawed | self.last_flawed.keys()):
+            for step, flaw in zip(steps.tolist(), flaws[:, self._names.index(tag)].tolist(), strict=True):
+                if flaw:
+                    if tag not in self.last_flawed:
+                        self._alarms.set(
+                            f"input/{tag}", True, step * self._step, f"{tag} {FLAW_TEXTS[Flaw(flaw)]}."
+                        )
+                    self.last_flawed[tag] = step
+                elif step - self.last_flawed.get(tag, step) >= self._calm:
+                    self._alarms.set(f"input/{tag}", False, step * self._step, f"{tag} is sound again.")
+                    del self.last_flawed[tag]

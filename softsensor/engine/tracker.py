@@ -1,0 +1,121 @@
+"""Follows one network's output for one target: predict, wait for the reading, score, and only then learn."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from softsensor.domain.samples import Bools, Floats, Ints
+from softsensor.engine.clock import NEVER
+from softsensor.engine.correction import Correction
+from softsensor.engine.intervals import Intervals
+from softsensor.engine.state import Stateful
+
+_OUTAGE_AGES = np.array([0, 4, 16, 64, 256])  # missed readings
+_LATE_STEPS = 360  # how late a reading may be and still teach an estimator
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Readings, in the order in which they may be used."""
+
+    due: Ints  # the first step whose prediction may know it
+    step: Ints  # the step that it describes
+    value: Floats
+    teaches: Bools
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """Each is [steps, leads]."""
+
+    value: Floats
+    half_width: Floats
+    unaided: Floats  # the value if the last several readings had been missing
+    outage_width: Floats  # [steps]; the part of the first lead's half-width that is owed to an outage
+
+
+class Tracker(Stateful):
+    SAVED = ("correction", "intervals", "last_lesson", "issued", "fresh", "inputs", "opinions", "bands")
+
+    def __init__(self, leads: Ints, features: int, lag: int, spacing: int, frozen: bool) -> None:
+        """`lag` is the steps from a reading to the first prediction that knows it, `spacing` those between
+        readings. Lead 0 is an estimate. A forecast is told of outages by its estimates instead."""
+        estimating = not leads.any()
+        self._leads, self._lag, self._spacing, self._frozen = leads, lag, spacing, frozen
+        self._ages = _OUTAGE_AGES if estimating else _OUTAGE_AGES[:1]
+        self._channels = np.arange(len(leads))
+        self.correction = Correction(len(leads), features, self._ages)
+        self.intervals = Intervals(len(leads), len(self._ages))
+        self.last_lesson = NEVER
+        # What was issued, in a ring by step, until its reading comes.
+        size = lag + int(leads.max()) + 2 + estimating * _LATE_STEPS
+        self.issued = np.full(size, NEVER)
+        self.fresh = np.zeros(size, bool)
+        self.inputs = np.zeros((size, features))
+        self.opinions = np.zeros((size, *self.correction.loss.shape), np.float32)
+        self.bands = np.zeros((size, 3, *self.intervals.half_width.shape))  # network, blend, half-width
+
+    def learned(self) -> dict[str, Any]:
+        """What a bundle keeps."""
+        return {"correction": self.correction.dump(), "intervals": self.intervals.dump()}
+
+    def start_from(self, learned: dict[str, Any]) -> None:
+        """The bundle may have more leads than are asked for."""
+        for part, saved in ((self.correction, learned["correction"]), (self.intervals, learned["intervals"])):
+            part.load(
+                {key: value[: len(self._leads)] if np.ndim(value) else value for key, value in saved.items()}
+            )
+
+    def run(self, steps: Ints, network: Floats, features: Floats, widen: Floats, lessons: Lessons) -> Tracked:
+        """`network` is [steps, leads]. `widen` is above 1 where the interval must grow for other reasons."""
+        value, half_width, unaided = np.empty((3, *network.shape))
+        outage_width = np.zeros(len(steps))
+        taught = lessons.teaches & (not self._frozen)
+        waiting = list(
+            zip(*(x[taught][::-1].tolist() for x in (lessons.due, lessons.step, lessons.value)), strict=True)
+        )
+        for row, step in enumerate(steps.tolist()):
+            while waiting and waiting[-1][0] <= step:
+                self._learn(*waiting.pop()[1:])
+            opinions, weights = self.correction.opinions(features[row]), self.correction.weights()
+            blends = (opinions * weights).sum(axis=2)
+            missed = max(step - self._lag - self.last_lesson, 0) // self._spacing
+            value[row], half_width[row] = blends[:, 0], self.intervals.half_width[:, 0]
+            unaided[row] = blends[:, len(self._ages) // 2]
+            if missed and len(self._ages) > 1:
+                value[row], half_width[row] = self._in_outage(opinions[0, 0], weights[0], missed)
+                outage_width[row] = np.sqrt(
+                    max(half_width[row, 0] ** 2 - self.intervals.half_width[0, 0] ** 2, 0)
+                )
+            slot = step % len(self.issued)
+            self.issued[slot], self.fresh[slot], self.inputs[slot] = step, not missed, features[row]
+            self.opinions[slot] = opinions
+            band = self.bands[slot]
+            band[0], band[1], band[2] = network[row, :, None], blends, self.intervals.half_width * widen[row]
+        while waiting:
+            self._learn(*waiting.pop()[1:])
+        return Tracked(network + value, half_width * widen[:, None], network + unaided, outage_width)
+
+    def _in_outage(self, opinions: Floats, weights: Floats, missed: int) -> tuple[float, float]:
+        age, ages = np.log1p(min(missed, 16 * self._ages[-1])), np.log1p(self._ages)
+        # Strictly wider with age, even where the copies have happened to do as well as the live filters.
+        widths = np.maximum.accumulate(self.intervals.half_width[0]) * (1 + 0.005 * ages)
+        beyond = 1 + 0.1 * max(age - ages[-1], 0)
+        return float(np.interp(age, ages, weights @ opinions)), float(np.interp(age, ages, widths) * beyond)
+
+    def _learn(self, step: int, reading: float) -> None:
+        issued = step - self._leads
+        slots = issued % len(self.issued)
+        known = self.issued[slots] == issued
+        if not known.any():
+            return
+        network, blends, half_width = self.bands[slots, :, self._channels].swapaxes(0, 1)
+        error = reading - network[:, 0]
+        fresh = known & self.fresh[slots]
+        self.correction.score(self.opinions[slots, self._channels], error, fresh)
+        missed = np.abs(error[:, None] - blends) > half_width
+        self.intervals.learn(missed, fresh, (self._lag + int(self._leads[-1])) // self._spacing)
+        elapsed = min(max((step - self.last_lesson) / self._spacing, 1), 1000)
+        self.correction.learn(self.inputs[slots], error, known, elapsed)
+        self.last_lesson = max(self.last_lesson, step)
