@@ -1,20 +1,45 @@
 """Settings of one subscription."""
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from softsensor.config.section import Section
+from softsensor.config.section import OneOrMany, Section
+from softsensor.domain.errors import did_you_mean
 
 _FILTER = re.compile(r"((\+|[^+#/]*)/)*(\+|#|[^+#/]*)")
+_SPARKPLUG_FILTER = re.compile(r"([^+#]*/)?spBv1\.0(/[^/#]+){0,4}/#|([^+#]*/)?spBv1\.0(/[^/#]+){3,4}")
+_TEMPLATE = re.compile(r"([^{}]*\{[^{}]+\})*[^{}]*")
+
+Format = Literal[
+    "json", "kepware", "opcua", "neuron", "telegraf", "line-protocol", "siemens", "umh", "sparkplug", "paths"
+]
+JsonPaths = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMany]
+
+_GATEWAY_KEYS = {"tag", "time", "quality", "good"}
+_OWN_KEYS = {"json": set(), "sparkplug": {"tag", "rebirth"}, "paths": {"each", "value", *_GATEWAY_KEYS}}
 
 
 class TopicSettings(Section):
     filter: str
     """An MQTT topic filter."""
-    format: Literal["json"] = "json"
-    """How its payloads are written."""
+    format: Format = "json"
+    """How its payloads are written. `paths` reads any other JSON, by the keys below."""
+    each: str = ""
+    """With `paths`: where the samples are, such as `TagData.*.Values.*`. Default: the message is one."""
+    value: JsonPaths = ()
+    """With `paths`: where the value is, in a sample that is an object. Default: `value`."""
+    tag: JsonPaths = ()
+    """Where the tag's name is, or text with such paths in braces: `"{device}/{name}"`."""
+    time: JsonPaths = ()
+    """Where the time is. With `paths` and without this key, samples take the time of their arrival."""
+    quality: JsonPaths = ()
+    """Where the quality is."""
+    good: Annotated[tuple[bool | int | str, ...], OneOrMany] = ()
+    """The qualities that count as good."""
+    rebirth: bool = False
+    """With `sparkplug`: ask a node for its births when they were missed. This writes to plant equipment."""
 
     @model_validator(mode="before")
     @classmethod
@@ -31,3 +56,29 @@ class TopicSettings(Section):
         if text.startswith("$share/"):
             raise ValueError(f"{text!r} would deal a unit's samples out among clients. Remove $share/GROUP/")
         return text
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _known_format(cls, name: Any) -> Any:
+        if name not in (known := get_args(Format)):
+            hint = did_you_mean(str(name), known) or f" The formats are {', '.join(known)}"
+            raise ValueError(f"{name!r} is not a format.{hint}")
+        return name
+
+    @model_validator(mode="after")
+    def _fits_the_format(self) -> Self:
+        for key in sorted(
+            self.model_fields_set - {"filter", "format", *_OWN_KEYS.get(self.format, _GATEWAY_KEYS)}
+        ):
+            remedy = "Remove it" if key == "rebirth" else 'Remove it, or use format = "paths"'
+            raise ValueError(f"{key} means nothing to the format {self.format!r}. {remedy}")
+        if self.quality and not self.good:
+            raise ValueError("quality is given, but not what is good. Add it, as in good = [0]")
+        if self.good and not self.quality and self.format == "paths":
+            raise ValueError("good is given, but not where the quality is. Add quality")
+        for template in self.tag:
+            if not _TEMPLATE.fullmatch(template):
+                raise ValueError(f"tag = {template!r} has a stray brace. Write each path as {{path}}")
+        if self.format == "sparkplug" and not _SPARKPLUG_FILTER.fullmatch(self.filter):
+            raise ValueError(f"{self.filter!r} is not a Sparkplug filter. Write it as spBv1.0/GROUP/+/NODE/#")
+        return self

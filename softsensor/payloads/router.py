@@ -7,14 +7,31 @@ from typing import NamedTuple
 import msgspec
 from paho.mqtt.matcher import MQTTMatcher
 
+from softsensor.config.topics import TopicSettings
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.samples import Samples
 from softsensor.payloads.batch import Batch
 from softsensor.payloads.decoder import Decoder
+from softsensor.payloads.gateways import SHAPES, Gateway
+from softsensor.payloads.line_protocol import LineProtocol
 from softsensor.payloads.plain_json import PlainJson
+from softsensor.payloads.siemens import Siemens
 from softsensor.payloads.values import Stamps, Undecodable
 
-FORMATS: dict[str, Callable[..., Decoder]] = {"json": PlainJson}
+
+def _sparkplug(settings: TopicSettings) -> Decoder:
+    from softsensor.payloads.sparkplug import Sparkplug  # protobuf is loaded only where it is needed
+
+    return Sparkplug(settings)
+
+
+FORMATS: dict[str, Callable[[TopicSettings], Decoder]] = {
+    **dict.fromkeys(SHAPES, Gateway),
+    "json": PlainJson,
+    "line-protocol": LineProtocol,
+    "siemens": Siemens,
+    "sparkplug": _sparkplug,
+}
 
 REPLAY = "replay/"
 MAX_PAYLOAD = 2 * 1024 * 1024  # bytes
@@ -81,12 +98,13 @@ class Router:
         return {unit: samples for unit, batch in batches.items() if len(samples := batch.samples())}
 
     def take_replies(self) -> list[tuple[str, bytes]]:
-        replies = []
+        """Each once, though several units may have asked."""
+        replies: dict[str, bytes] = {}
         for decoder in self._decoders.values():
             if decoder.replies:
-                replies += [(self._root + topic, payload) for topic, payload in decoder.replies]
+                replies |= {self._root + topic: payload for topic, payload in decoder.replies}
                 decoder.replies.clear()
-        return replies
+        return list(replies.items())
 
     def take_memory(self) -> bytes | None:
         """What the decoders remember, if that has changed since the last call."""
@@ -119,10 +137,13 @@ class Router:
         found = [entry for entries in self._matcher.iter_match(topic) for entry in entries]
         if topic.startswith(REPLAY):  # a live unit that listens to "#" must not hear a replay
             found = [entry for entry in found if entry[0].startswith(REPLAY)]
-        routes: dict[str, _Route] = {}
-        for topic_filter, unit, decoder in found:  # the matcher tries a name before "+", and "+" before "#"
-            routes.setdefault(unit, _Route(unit, decoder, topic, _matched_levels(topic_filter, topic)))
-        return list(routes.values()) or "no_unit"
+        winners: dict[str, str] = {}  # the matcher tries a name before "+", and "+" before "#"
+        routes = [
+            _Route(unit, decoder, topic, _matched_levels(topic_filter, topic))
+            for topic_filter, unit, decoder in found  # decoders may share a filter, as for metadata
+            if winners.setdefault(unit, topic_filter) == topic_filter
+        ]
+        return routes or "no_unit"
 
     def _is_output(self, topic: str) -> bool:
         if not topic.startswith(self._prefix + "/"):

@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 from softsensor.domain.durations import HOUR, to_time
 
 _LAST_TIME = 253_402_214_400_000  # in the year 9999
+_TICKS_IN_1970 = 116_444_736 * 10**9  # OPC UA counts 100 ns from 1601
+_WORDS = {"true": 1.0, "false": 0.0}
 
 
 class Undecodable(Exception):
@@ -36,6 +38,8 @@ def to_number(value: Any) -> float:
     except OverflowError:
         return math.inf
     except (TypeError, ValueError):
+        if isinstance(value, str) and value.lower() in _WORDS:
+            return _WORDS[value.lower()]
         raise Undecodable("not_a_number") from None
     return math.inf if math.isnan(number) else number
 
@@ -48,15 +52,17 @@ class Stamps:
         self._previous: int | None = None
 
     def read(self, stamp: Any, arrival: int) -> int:
-        """ISO 8601, or a count since 1970 whose size tells seconds from milli-, micro- and nanoseconds."""
+        """ISO 8601, or a count whose size tells seconds from milli-, micro-, nanoseconds and ticks."""
         if isinstance(stamp, str):
             try:
-                stamp = float(stamp)
+                stamp = int(stamp) if stamp.isdecimal() else float(stamp)
             except ValueError:
                 return self._read_text(stamp, arrival)
         if type(stamp) in (int, float) and stamp >= 0:
             if stamp < 1e11:
                 return round(stamp * 1000)
+            if _TICKS_IN_1970 <= stamp < 2e17:  # as nanoseconds, this would be the mid-1970s
+                return int(stamp - _TICKS_IN_1970) // 10_000
             for divisor in (1, 1000, 1_000_000):
                 if stamp < 1e14 * divisor:
                     return int(stamp // divisor)

@@ -1,6 +1,4 @@
 import json
-import math
-from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -8,30 +6,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from softsensor.config.topics import TopicSettings
-from softsensor.config.unit import UnitSettings
-from softsensor.payloads.router import Router
-
-T = 1_780_000_000_000  # 2026-05-28T20:26:40Z
-ARRIVAL = T + 500
-
-
-def decode(*messages, units=None, timezone="UTC", arrival=ARRIVAL, fresh=True, replay=False):
-    """Each unit's (tag, time, value) with None for bad quality, and the drops by reason."""
-    settings = {
-        name: UnitSettings(topics=topics, step="1s", targets={"NOx": {}}, timezone=timezone)
-        for name, topics in (units or {"u": ["plant/#"]}).items()
-    }
-    dropped = Counter()
-    router = Router(settings, "out", lambda _, reason, count, __: dropped.update({reason: count}), replay)
-    found = router.decode([(topic.encode(), payload, fresh) for topic, payload in messages], arrival)
-    rows = {
-        unit: [
-            (samples.names[tag], time, None if math.isnan(value) else value)
-            for tag, time, value in zip(samples.tag, samples.time, samples.value, strict=True)
-        ]
-        for unit, samples in found.items()
-    }
-    return rows if units else rows.get("u", []), dict(dropped)
+from tests.payloads.listener import ARRIVAL, T, decode
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,110 @@
+"""The JSON formats that differ only in their paths and in what they call good quality."""
+
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from softsensor.config.topics import TopicSettings
+from softsensor.payloads.batch import Batch
+from softsensor.payloads.decoder import Decoder
+from softsensor.payloads.paths import Shape
+from softsensor.payloads.values import Undecodable, parse_json
+
+MAX_UNPACKED = 16 * 1024 * 1024  # bytes
+_PATH_KEYS = ("each", "value", "quality", "time", "tag")
+
+
+def one_of(*good: Any) -> Callable[[Any], bool]:
+    """Also as text in any letter case, as templates in gateways tend to quote."""
+    spellings = {str(value).casefold() for value in good}
+    return lambda quality: str(quality).casefold() in spellings
+
+
+def _good_in_opc_ua(status: Any) -> bool:
+    """The top two bits of a code are 0 for good; uncertain counts as bad. An empty status is good."""
+    if isinstance(status, dict):
+        status = status.get("Code", status.get("Symbol", 0))
+    return status.startswith("Good") if isinstance(status, str) else type(status) is int and status >> 30 == 0
+
+
+_UA_VALUE, _UA_QUALITY = ("Value.Body", "Value", "Body"), ("StatusCode", "Status")
+_UA_TIME = ("SourceTimestamp", "ServerTimestamp", "Timestamp")
+_ua_fields = partial(Shape, value=_UA_VALUE, quality=_UA_QUALITY, time=_UA_TIME, good=_good_in_opc_ua)
+_neuron = partial(Shape, time=["timestamp"])
+_telegraf = partial(Shape, time=["timestamp"], tag=["{key}", "name"])
+
+# Every shape that fits a message reads it. One whose samples are the message's own keys is the last resort.
+SHAPES: dict[str, list[Shape]] = {
+    "kepware": [
+        Shape("values.*", ["v"], ["q"], ["t", "timestamp"], ["id", "{key}"], one_of(True, 1, 192, "good")),
+    ],
+    "opcua": [
+        _ua_fields("Messages.*.Payload.*"),
+        _ua_fields("Payload.*", markers=["Payload", "MessageType"]),  # a keep-alive has no payload
+        Shape(  # the Azure publisher's samples mode
+            markers=["NodeId"],
+            tag=["NodeId"],
+            value=[f"Value.{path}" for path in _UA_VALUE],
+            quality=[*(f"Value.{path}" for path in _UA_QUALITY), "Status"],
+            time=[*(f"Value.{path}" for path in _UA_TIME), "Timestamp"],
+            good=_good_in_opc_ua,
+        ),
+        _ua_fields("*"),
+    ],
+    "neuron": [
+        _neuron("values.*"),
+        _neuron("errors.*", failed=True),
+        _neuron("tags.*", tag=["name"], quality=["error"], good=one_of(0)),
+    ],
+    "telegraf": [_telegraf("fields.*"), _telegraf("metrics.*.fields.*")],
+    "line-protocol": [_telegraf("fields.*")],
+    "siemens": [Shape("vals.*", ["val"], ["qc"], ["ts"], ["name"], one_of(2, 3))],
+    "umh": [Shape(time=["timestamp_ms"]), Shape("*", time=["timestamp_ms"])],
+    "paths": [Shape()],
+}
+
+
+class Gateway(Decoder):
+    """Reads a format's shapes, with any paths that the configuration gives in place of theirs."""
+
+    def __init__(self, settings: TopicSettings) -> None:
+        super().__init__(settings)
+        own: dict[str, Any] = {key: paths for key in _PATH_KEYS if (paths := getattr(settings, key))}
+        if settings.good:
+            own["good"] = one_of(*settings.good)
+        self.shapes = [replace(shape, timed=bool(settings.time), **own) for shape in SHAPES[settings.format]]
+
+    def decode(self, topic: str, matched: str, payload: bytes, batch: Batch) -> None:
+        for message in self.messages(topic, payload, batch):
+            try:
+                for shape in self._fitting(message):
+                    shape.read(message, matched, batch)
+            except Undecodable as problem:
+                batch.drop(str(problem), 1, f"{topic[:200]}: {payload[:100]!r}")
+
+    def messages(self, topic: str, payload: bytes, batch: Batch) -> Iterable[Any]:
+        body = parse_json(unpacked(payload))
+        return body if isinstance(body, list) else [body]
+
+    def _fitting(self, message: Any) -> Sequence[Shape]:
+        if isinstance(message, dict):
+            fitting = [shape for shape in self.shapes if shape.fits(message)]
+            if fitting := fitting or [shape for shape in self.shapes if shape.each.startswith("*")]:
+                return fitting
+        raise Undecodable("wrong_shape")
+
+
+def unpacked(payload: bytes) -> bytes:
+    """Some gateways send gzip."""
+    if not payload.startswith(b"\x1f\x8b"):
+        return payload
+    stream = zlib.decompressobj(wbits=31)
+    try:
+        text = stream.decompress(payload, MAX_UNPACKED)
+    except zlib.error:
+        raise Undecodable("bad_gzip") from None
+    if not stream.eof:
+        raise Undecodable("too_large" if len(text) == MAX_UNPACKED else "bad_gzip")
+    return text
