@@ -1,29 +1,31 @@
 """Scans to MQTT messages, in the formats that a replay can speak."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec.json import encode
 
 from simulator.publisher import Message
 from simulator.scans import Scan
+from simulator.sparkplug_node import SparkplugNode
 from softsensor.config.topics import TopicSettings
 from softsensor.domain.errors import UserError, did_you_mean
 
 _UNFIT_FOR_A_TOPIC = re.compile(r"[+#\x00-\x1f\x7f-\x9f]|^$")
 
 
-class JsonEncoder:
-    format = "json"
+class Encoder(Protocol):
+    def messages(self, scan: Scan) -> Iterator[Message]: ...
 
+
+class JsonEncoder:
     def __init__(self, topic_filter: str, names: Sequence[str], per_tag: bool) -> None:
         self.topic = re.sub("[+#]", "scan", topic_filter)
         self.per_tag = per_tag
         self._filter = topic_filter
-        self._names = names
-        self._tag_topic = lru_cache(maxsize=len(names))(self._spell)
+        self._tag_topic = lru_cache(maxsize=2 * len(names))(self._spell)
 
     def messages(self, scan: Scan) -> Iterator[Message]:
         if scan.raw is not None:
@@ -53,8 +55,6 @@ class JsonEncoder:
 
 
 class KepwareEncoder(JsonEncoder):
-    format = "kepware"
-
     def _several(self, scan: Scan, values: dict[str, Any]) -> bytes:
         time = {} if scan.stamp is None else {"t": scan.stamp}
         items = [{"id": tag, "v": v if v == v else 0, "q": v == v, **time} for tag, v in values.items()]
@@ -64,12 +64,16 @@ class KepwareEncoder(JsonEncoder):
         return self.topic, self._several(scan, {tag: value})
 
 
-ENCODERS = {encoder.format: encoder for encoder in (JsonEncoder, KepwareEncoder)}
+ENCODERS: dict[str, Callable[[str, Sequence[str], bool], Encoder]] = {
+    "json": JsonEncoder,
+    "kepware": KepwareEncoder,
+    "sparkplug": SparkplugNode,
+}
 
 
 def build_encoder(
     topics: Sequence[TopicSettings], wanted: str | None, prefix: str, names: Sequence[str], per_tag: bool
-) -> JsonEncoder:
+) -> Encoder:
     """For the unit's first topic in the wanted format; by default, in any that a replay can speak."""
     spoken = ", ".join(ENCODERS)
     if wanted is not None and wanted not in ENCODERS:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 
-from simulator.encoders import JsonEncoder
+from simulator.encoders import Encoder
 from simulator.publisher import Publisher
 from simulator.scans import Scan
 from softsensor.domain.durations import SECOND
@@ -12,15 +12,16 @@ from softsensor.domain.durations import SECOND
 
 def replay(
     scans: Iterable[Scan],
-    encoder: JsonEncoder,
+    encoder: Encoder,
     publisher: Publisher,
     speed: float,
+    hurry_until: float = -math.inf,
     wait_for_clock: bool = False,
 ) -> Iterator[Scan]:
     """Yields each scan once it is sent. With `wait_for_clock`, none leaves before its own time has come."""
     origin = None
     for scan in scans:
-        if speed < math.inf:
+        if speed < math.inf and scan.due >= hurry_until:
             offset = scan.due / SECOND / speed
             origin = time.monotonic() - offset if origin is None else origin
             publisher.wait_until(origin + offset)

@@ -42,7 +42,7 @@ def replay(
     from rich.console import Console
     from rich.progress import Progress
 
-    from simulator.encoders import build_encoder
+    from simulator.encoders import JsonEncoder, build_encoder
     from simulator.faults.fault import parse_fault
     from simulator.publisher import Publisher
     from simulator.replay import replay as send
@@ -66,8 +66,8 @@ def replay(
     scans = to_scans(history.chunks(), begin, end, shift)
     for number, text in enumerate(fault or ()):
         parsed = parse_fault(text, history.names, first, plant.timezone, shift)
-        if parsed.kind.json_only and encoder.format != "json":
-            raise UserError(f"--fault {text!r} cannot be written in {encoder.format}. Use --format json.")
+        if parsed.kind.json_only and not isinstance(encoder, JsonEncoder):
+            raise UserError(f"--fault {text!r} cannot be written in Sparkplug. Use --format json.")
         scans = parsed.inject(scans, Random(f"{seed} {number}"))
 
     samples, began, console = 0, time.monotonic(), Console(stderr=True)

@@ -1,20 +1,23 @@
 import json
+import math
 import time
 
 import pytest
 
-from simulator.encoders import JsonEncoder
+from simulator.encoders import JsonEncoder, build_encoder
 from simulator.publisher import Message, Publisher
 from simulator.scans import Scan
 from softsensor.config.service import MqttSettings
+from softsensor.config.topics import TopicSettings
 from tests.commands import call, refusal
+from tests.payloads.listener import Listener
 from tests.servers import Client, Mosquitto, connections, free_port, wait_until
 
 T0 = 1740787200000  # 2025-03-01T00:00Z
 HISTORY = "time,NOx,O2\n2025-03-01T00:00Z,100,6\n2025-03-01T00:01Z,,6.5\n2025-03-01T00:02Z,102.5,7\n"
 UNIT = """
 [units.line1]
-topics = ["plant/line1/#", { filter = "kepware/dcs", format = "json" }]
+topics = ["plant/line1/#", { filter = "kepware/dcs", format = "kepware" }]
 step = "1m"
 targets.NOx = {}
 """
@@ -63,6 +66,32 @@ def test_per_tag_from_until_no_prefix_and_a_fault(replayed):
     assert sent == [("plant/line1/O2", {"ts": T0 + 60000, "value": None})] * 2
 
 
+def test_format_picks_the_topic_that_has_it(replayed):
+    item = {"id": "O2", "v": 6.5, "q": True, "t": T0 + 60000}
+    sent = replayed("--speed", "max", "--format", "kepware")
+    assert sent[1] == ("replay/kepware/dcs", {"timestamp": T0 + 60000, "values": [item]})
+
+
+@pytest.mark.parametrize("per_tag", [False, True])
+@pytest.mark.parametrize(
+    ("topic_filter", "payload_format"),
+    [
+        ("plant/+/#", "json"),
+        ("kepware/+", "kepware"),
+        ("spBv1.0/#", "sparkplug"),
+        ("spBv1.0/works/NDATA/gw1", "sparkplug"),
+        ("site/spBv1.0/works/+/gw1/cems", "sparkplug"),
+    ],
+)
+def test_the_daemon_reads_back_every_format(topic_filter, payload_format, per_tag):
+    topic, names = TopicSettings(filter=topic_filter, format=payload_format), ["NOx", "stack/O2 #1"]
+    scans = [Scan(0, T0 + n, dict(zip(names, (n / 7, -n or math.nan), strict=True))) for n in range(300)]
+    encoder, listener = build_encoder([topic], None, "replay", names, per_tag), Listener(topic, replay=True)
+    rows = listener.hear(*(message[:2] for scan in scans for message in encoder.messages(scan)))
+    assert rows == [(tag, s.stamp, v if v == v else None) for s in scans for tag, v in s.values.items()]
+    assert not listener.dropped
+
+
 def test_start_ago_moves_the_history_to_the_present_by_whole_hours(replayed):
     stamps = [payload["ts"] for _, payload in replayed("--speed", "max", "--start-ago", "3m")]
     assert [stamp % 3600000 for stamp in stamps] == [0, 60000, 120000]
@@ -103,6 +132,6 @@ def test_nothing_is_lost_when_the_broker_restarts(tmp_path):
 def test_mistakes_get_one_message(files, monkeypatch):
     assert "--speed" in refusal("softsensor-sim", "replay", *files, "--speed", "fast")
     assert "nothing to replay" in refusal("softsensor-sim", "replay", *files, "--from", "2026-01-01")
-    assert 'format = "kepware"' in refusal("softsensor-sim", "replay", *files, "--format", "kepware")
+    assert 'format = "sparkplug"' in refusal("softsensor-sim", "replay", *files, "--format", "sparkplug")
     monkeypatch.setenv("SOFTSENSOR_MQTT__URL", f"mqtt://127.0.0.1:{free_port()}")
     assert "cannot be reached" in refusal("softsensor-sim", "replay", *files)
