@@ -215,17 +215,19 @@ class Daemon(Process):
 class Client:
     """Publishes at QoS 1 and keeps what arrives on `filters`, also across a restart of the broker."""
 
-    def __init__(self, broker, *filters, prepare=lambda client: None):
+    def __init__(self, broker, *filters, prepare=lambda client: None, version5=True):
         self.broker, self.filters, self.messages = broker, filters, []
-        self.paho = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, uuid.uuid4().hex, protocol=mqtt.MQTTv5)
-        self.paho.reconnect_delay_set(1, 1)
+        protocol = mqtt.MQTTv5 if version5 else mqtt.MQTTv311
+        self.paho = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, uuid.uuid4().hex, protocol=protocol)
+        self.paho.reconnect_delay_set(0.1, 0.1)
         self.paho.on_connect = self._subscribe
         self.paho.on_subscribe = lambda *_: setattr(self, "_ready", True)
         self.paho.on_message = lambda _, __, message: self.messages.append((message.topic, message.payload))
-        self._ready = False
+        self._ready, self._connections, self._connections_seen = False, 0, 1
         prepare(self.paho)
 
     def _subscribe(self, paho, _, flags, *__):
+        self._connections += 1
         if self.filters and not flags.session_present:
             paho.subscribe([(topic_filter, 1) for topic_filter in self.filters])
         else:
@@ -235,7 +237,8 @@ class Client:
         session = Properties(PacketTypes.CONNECT)
         session.SessionExpiryInterval = 3600
         session.ReceiveMaximum = 1000
-        self.paho.connect("127.0.0.1", self.broker.port, clean_start=False, properties=session)
+        options = {"clean_start": False, "properties": session} if self.paho.protocol == mqtt.MQTTv5 else {}
+        self.paho.connect("127.0.0.1", self.broker.port, **options)
         self.paho.loop_start()
         wait_until(lambda: self._ready)
         return self
@@ -243,6 +246,11 @@ class Client:
     def __exit__(self, *_):
         self.paho.disconnect()
         self.paho.loop_stop()
+
+    def wait_for_new_connection(self):
+        """After a restart of the broker."""
+        self._connections_seen += 1
+        wait_until(lambda: self._connections >= self._connections_seen)
 
     def publish(self, topic, payload, retain=False):
         self.publish_all([(topic, payload)], retain)

@@ -1,0 +1,62 @@
+"""A unit's active alarms, the engine's and the daemon's own alike."""
+
+from collections.abc import Iterable
+from time import monotonic
+
+from softsensor.domain.durations import to_datetime
+from softsensor.domain.records import Alarm, Record
+from softsensor.service import clock
+from softsensor.service.logs import log
+from softsensor.service.outbox import Outbox
+from softsensor.service.parcels import pack
+from softsensor.service.store import Store
+
+# The daemon's own alarms. Each clears this many seconds after its cause was last seen, if not told sooner.
+HOLDS = {
+    "clock": 600,
+    "failure": 600,
+    "influxdb": 7200,
+    "outbox": 600,
+    "rejected": 600,
+    "reload": float("inf"),
+    "subscription": float("inf"),
+}
+
+
+class AlarmBoard:
+    def __init__(self, unit: str, store: Store, outbox: Outbox) -> None:
+        self._unit, self._store, self._outbox = unit, store, outbox
+        self.active: dict[str, Alarm] = store.note(f"alarms/{unit}", dict[str, Alarm], {})
+        self._ends = {name: monotonic() + HOLDS[name] for name in self.active if name in HOLDS}
+
+    def follow(self, records: Iterable[Record]) -> None:
+        alarms = [record for record in records if type(record) is Alarm]
+        for alarm in alarms:
+            if alarm.active:
+                log.warning("Alarm", unit=self._unit, name=alarm.name, message=alarm.message)
+                self.active[alarm.name] = alarm
+            else:
+                log.info("Alarm cleared", unit=self._unit, name=alarm.name)
+                self.active.pop(alarm.name, None)
+        if alarms:
+            self._store.put_note(f"alarms/{self._unit}", self.active)
+
+    def set(self, name: str, message: str) -> None:
+        self._ends[name] = monotonic() + HOLDS[name]
+        if name not in self.active:
+            self._publish(name, True, message)
+
+    def clear(self, name: str) -> None:
+        self._ends.pop(name, None)
+        if name in self.active:
+            self._publish(name, False, "Cleared.")
+
+    def clear_lapsed(self) -> None:
+        for name, end in list(self._ends.items()):
+            if monotonic() >= end:
+                self.clear(name)
+
+    def _publish(self, name: str, active: bool, message: str) -> None:
+        records = [Alarm(to_datetime(clock.now()), name, active, message)]
+        self._outbox.add(self._unit, pack(records))
+        self.follow(records)

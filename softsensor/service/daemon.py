@@ -1,0 +1,128 @@
+"""Starts the daemon's parts, reloads them on SIGHUP and stops them on SIGTERM."""
+
+import asyncio
+import gc
+import signal
+from collections.abc import Callable, Coroutine
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from softsensor.domain.errors import UserError, did_you_mean
+from softsensor.service.broker import Broker, first_to_end
+from softsensor.service.hub import Hub
+from softsensor.service.influx import Influx
+from softsensor.service.logs import configure_logging, log
+from softsensor.service.options import Options
+from softsensor.service.store import Damaged, Store, StoreFailed, explained
+from softsensor.service.systemd import Watchdog, notify
+from softsensor.service.web import serving
+
+_TIDY_EVERY = 0.25  # seconds
+_LAST_DELIVERIES = 3  # seconds that a stop waits for the outbox
+
+
+def run_daemon(options: Options) -> None:
+    configure_logging()
+    settings, recipes = options.load()
+    for name in set(options.reset) - recipes.keys():
+        raise UserError(f"--reset: this daemon runs no unit {name!r}.{did_you_mean(name, recipes)}")
+    try:
+        with ExitStack() as stack:
+            folder = settings.state_dir
+            if options.replay:
+                folder = Path(stack.enter_context(TemporaryDirectory(prefix="softsensor-replay-")))
+            stack.enter_context(explained(folder))
+            hub = Hub(stack.enter_context(closing(Store(folder))), settings, recipes, options.replay)
+            del recipes  # or a bundle would outlive its replacement
+            for name in options.reset:
+                hub.units[name].reset()
+            hub.outbox.commit()
+            gc.freeze()  # spares each collection the libraries' objects
+            asyncio.run(Daemon(hub, options).run())
+            hub.finish()
+    except StoreFailed as error:
+        log.critical("The state cannot be stored", error=str(error))
+        raise SystemExit(1) from None
+    log.info("Stopped")
+
+
+class Daemon:
+    def __init__(self, hub: Hub, options: Options) -> None:
+        self._hub, self._options = hub, options
+        self._broker, self._influx = Broker(hub), Influx(hub)
+        self._stop, self._reload = asyncio.Event(), asyncio.Event()
+        self._new_broker, self._new_influx = asyncio.Event(), asyncio.Event()
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGTERM, self._stop.set)
+        loop.add_signal_handler(signal.SIGINT, self._stop.set)
+        loop.add_signal_handler(signal.SIGHUP, self._reload.set)
+        async with serving(self._hub, self._broker, self._influx):
+            log.info("Started", units=list(self._hub.units)[:20], replay=self._hub.replay)
+            notify("READY=1")  # also while the broker is down
+            await first_to_end(
+                _restarted_by(self._new_broker, self._broker.run),
+                _restarted_by(self._new_influx, self._influx.run),
+                self._tidy(),
+                self._reload_when_asked(),
+                self._until_stopped(),
+            )
+
+    async def _tidy(self) -> None:
+        watchdog, told = Watchdog(), ""
+        while True:
+            self._hub.tidy()
+            watchdog.feed()
+            if told != (told := f"STATUS=Broker: {self._broker.state}. InfluxDB: {self._influx.state}."):
+                notify(told)
+            await asyncio.sleep(_TIDY_EVERY)
+
+    async def _until_stopped(self) -> None:
+        await self._stop.wait()
+        notify("STOPPING=1")
+        log.info("Stopping")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LAST_DELIVERIES):
+                while self._can_deliver():
+                    await asyncio.sleep(0.02)
+
+    def _can_deliver(self) -> bool:
+        taking = {"mqtt": self._broker.ready, "influxdb": self._influx.state == "ok"}
+        return any(queue.records and taking[name] for name, queue in self._hub.outbox.queues.items())
+
+    async def _reload_when_asked(self) -> None:
+        while True:
+            await self._reload.wait()
+            self._reload.clear()
+            notify("RELOADING=1")
+            try:
+                self._apply_configuration()
+            except (UserError, Damaged, OSError) as error:
+                self._hub.counters.reloads_refused += 1
+                log.error("Reload refused; the old configuration keeps running", error=str(error))
+                self._hub.set_alarm(
+                    "reload", f"The new configuration was refused, and the old one runs. {error}"
+                )
+            notify("READY=1")
+
+    def _apply_configuration(self) -> None:
+        hub = self._hub
+        old, old_filters = hub.settings, hub.router.filters
+        new, recipes = self._options.load()
+        if (new.state_dir, new.web) != (old.state_dir, old.web):
+            raise UserError("state_dir and web.listen cannot change in a running daemon. Restart it.")
+        hub.configure(new, recipes)
+        if (new.mqtt, hub.router.filters) != (old.mqtt, old_filters) or not self._broker.ready:
+            self._new_broker.set()
+        self._new_influx.set()
+        hub.counters.reloads += 1
+        log.info("Reloaded", units=list(hub.units)[:20])
+
+
+async def _restarted_by(event: asyncio.Event, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    while True:
+        event.clear()
+        await first_to_end(work(), event.wait())

@@ -1,0 +1,87 @@
+"""Cuts the broker's byte stream into packets.
+
+Incoming messages are read here and all other packets go to paho: it takes ten times as long
+over a message, and holds one of any size in memory several times over.
+"""
+
+from collections.abc import Callable
+
+from softsensor.payloads.router import MAX_PAYLOAD, Message
+
+_PUBLISH, _PUBACK = 0x30, b"\x40\x02"
+_DUP_OR_RETAIN, _QOS = 0x09, 0x06
+_LONGEST_HEAD = 2 + 65535 + 2  # topic and packet id
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number and where it ends; IndexError while it is incomplete."""
+    number = 0
+    for shift in (0, 7, 14, 21):
+        byte = data[at]
+        number |= (byte & 127) << shift
+        at += 1
+        if byte < 128:
+            return number, at
+    raise ValueError("a length of over four bytes")
+
+
+class Framing:
+    def __init__(self, version5: bool, on_other: Callable[[bytes], None]) -> None:
+        self.messages: list[Message] = []
+        self.acknowledgements: list[bytes] = []
+        self.size = 0  # bytes received since `take`
+        self._version5, self._on_other = version5, on_other
+        self._rest = b""
+        self._skipping = 0  # bytes still to come of an oversized message
+
+    def take(self) -> tuple[list[Message], bytes]:
+        """The messages so far, and the packets that acknowledge them."""
+        taken = self.messages, b"".join(self.acknowledgements)
+        self.messages, self.acknowledgements, self.size = [], [], 0
+        return taken
+
+    def feed(self, chunk: bytes) -> None:
+        skipped = min(self._skipping, len(chunk))
+        self._skipping -= skipped
+        if self._skipping:
+            return
+        self.size += len(chunk) - skipped
+        data = self._rest + chunk[skipped:]
+        at, available = 0, len(data)
+        while at + 2 <= available:
+            kind, size, start = data[at], data[at + 1], at + 2
+            if size > 127:
+                try:
+                    size, start = _varint(data, at + 1)
+                except IndexError:
+                    break
+            end = start + size
+            if end > available:
+                if size > MAX_PAYLOAD + 2 * _LONGEST_HEAD and available - start >= _LONGEST_HEAD:
+                    self._skip(data[at : start + _LONGEST_HEAD], start - at, end - available)
+                    return
+                break
+            at, packet_start = end, at
+            if kind & 0xF0 != _PUBLISH:
+                self._on_other(data[packet_start:end])
+                continue
+            body = start + 2 + (data[start] << 8 | data[start + 1])
+            topic = data[start + 2 : body]
+            if kind & _QOS:
+                self.acknowledgements.append(_PUBACK + data[body : body + 2])
+                body += 2
+            if self._version5:
+                body = sum(_varint(data, body)) if data[body] else body + 1  # past the properties
+            payload = data[body:end] if end - body <= MAX_PAYLOAD else None
+            self.messages.append((topic, payload, not kind & _DUP_OR_RETAIN))
+        self._rest = data[at:]
+
+    def _skip(self, head: bytes, start: int, remaining: int) -> None:
+        """Reports the message without its payload. The next packet starts after `remaining` more bytes."""
+        if head[0] & 0xF0 != _PUBLISH:
+            raise ValueError("an oversized packet")
+        body = start + 2 + int.from_bytes(head[start : start + 2])
+        if head[0] & _QOS:
+            self.acknowledgements.append(_PUBACK + head[body : body + 2])
+        self.messages.append((head[start + 2 : body], None, False))
+        self._rest, self._skipping = b"", remaining

@@ -1,0 +1,112 @@
+"""All units and their store: messages in, one commit, records in the outbox. Nothing here waits."""
+
+from collections.abc import Mapping, Sequence
+from time import monotonic
+
+from softsensor.config.settings import Settings
+from softsensor.payloads.router import REPLAY, Message, Router
+from softsensor.service import clock
+from softsensor.service.counters import Counters, Drops
+from softsensor.service.journal import NO_SAMPLES
+from softsensor.service.outbox import Destination, Outbox
+from softsensor.service.store import Store
+from softsensor.service.unit import LiveUnit, Recipe
+
+_SHORTEST_TICK = 0.2  # seconds
+_RECOVERY_BUDGET = 0.4  # seconds that the journals together may add to a restart
+_CHECKPOINT_SLICE = 0.05
+
+
+class Hub:
+    def __init__(self, store: Store, settings: Settings, recipes: Mapping[str, Recipe], replay: bool) -> None:
+        self.store, self.replay = store, replay
+        self.counters = Counters()
+        self.drop = Drops(self.counters)
+        self.outbox = Outbox(store)
+        self.units: dict[str, LiveUnit] = {}
+        self._clock = clock.HostClock()
+        self._idle = 0.0
+        self.configure(settings, recipes)
+
+    def configure(self, settings: Settings, recipes: Mapping[str, Recipe]) -> None:
+        """Units that stay keep their windows and averages."""
+        engines = {
+            name: recipes[name].engine(unit.engine.state())
+            for name, unit in self.units.items()
+            if name in recipes
+        }
+        prefix = settings.mqtt.prefix.removeprefix(REPLAY if self.replay else "")
+        router = Router(
+            {name: recipe.settings for name, recipe in recipes.items()}, prefix, self.drop, self.replay
+        )
+        if memory := self.store.note("decoders", bytes, None):
+            router.recall(memory)
+        self.settings, self.router = settings, router
+        self.outbox.configure(settings.store, influx=settings.influxdb is not None)
+        for name, engine in engines.items():
+            self.units[name].adopt(recipes[name], engine)
+        self.units = {
+            name: self.units.get(name)
+            or LiveUnit(name, recipe, self.store, self.outbox, self.counters, self.drop)
+            for name, recipe in recipes.items()
+        }
+        self.clear_alarm("reload")
+        if not settings.influxdb:
+            self.clear_alarm("influxdb")
+
+    def take(self, messages: Sequence[Message], idle: float) -> None:
+        """Once this returns, the messages may be acknowledged. `idle` seconds passed before them."""
+        self._idle += idle
+        tick = 0
+        if self._idle >= _SHORTEST_TICK:
+            tick, self._idle = round(self._idle * 1000), 0
+        arrival, latest = self._clock.read()
+        samples = self.router.decode(messages, arrival)
+        for name in self.units if tick else samples:
+            self.units[name].take(tick, samples.get(name, NO_SAMPLES), arrival, latest)
+        if messages and (memory := self.router.take_memory()):
+            self.store.put_note("decoders", memory)
+        self.outbox.commit()
+        self.counters.messages += len(messages)
+        self.counters.batches += bool(messages)
+
+    def tidy(self) -> None:
+        """What can wait until the records of a batch have left."""
+        deadline = monotonic() + _CHECKPOINT_SLICE
+        for unit in self.units.values():
+            unit.alarms.clear_lapsed()
+            if unit.needs_checkpoint(_RECOVERY_BUDGET / len(self.units)) and monotonic() < deadline:
+                unit.checkpoint()
+        for name, count in self.outbox.enforce_cap():
+            self.drop(name, "outbox_full", count, "the oldest waiting records")
+            if name in self.units:
+                message = "The outbox is full and drops its oldest records. Bring back MQTT or InfluxDB."
+                self.units[name].alarms.set("outbox", message)
+        self.drop.log_due()
+        self.outbox.commit()
+
+    def finish(self) -> None:
+        for unit in self.units.values():
+            unit.checkpoint()
+        self.drop.log_due(everything=True)
+        self.outbox.commit()
+
+    def set_alarm(self, name: str, message: str) -> None:
+        """For trouble that all units share."""
+        for unit in self.units.values():
+            unit.alarms.set(name, message)
+        self.outbox.commit()
+
+    def clear_alarm(self, name: str) -> None:
+        for unit in self.units.values():
+            unit.alarms.clear(name)
+        self.outbox.commit()
+
+    def set_aside(self, destination: Destination, refused: Sequence[tuple[str, str]]) -> None:
+        """For what a server refuses for good, each with its reply."""
+        for item, reply in refused:
+            self.outbox.set_aside(clock.now(), destination, item, reply)
+            self.counters.set_aside[destination] += 1
+            self.drop("", f"rejected_by_{destination}", 1, f"{reply}: {item[:300]}")
+        message = f"{destination} refused a record: {refused[0][1]}. It is set aside, and /status shows it."
+        self.set_alarm("rejected", message)

@@ -1,0 +1,89 @@
+"""One write to InfluxDB, and what came of it."""
+
+import asyncio
+from base64 import b64encode
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import aiohttp
+
+from softsensor.config.service import InfluxSettings
+from softsensor.domain.errors import UserError
+
+_LONGEST_RETRY_AFTER = 3600  # seconds
+REMEDIES = {
+    401: "Check the token, or username and password, under [influxdb].",
+    403: "Give the token or account the right to write to the bucket.",
+    404: 'Create the bucket, check org, and set api = "v1" for a server before 1.8.',
+}
+
+
+class Reply(NamedTuple):
+    status: int  # 204 is success, and 0 no answer
+    text: str = ""
+    retry_after: float = 0
+    cut_off: bool = False  # the server hung up on the request
+
+    @property
+    def remedy(self) -> str:
+        return REMEDIES.get(self.status, "Check the server and influxdb.url.")
+
+    def __str__(self) -> str:
+        return f"{self.status or ''} {self.text}".strip()
+
+
+class InfluxClient:
+    def __init__(self, settings: InfluxSettings, api: Any) -> None:
+        self._settings, self._api = settings, api
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, settings: InfluxSettings) -> AsyncIterator["InfluxClient"]:
+        # The import takes half a second, in which messages should flow.
+        module = await asyncio.to_thread(import_module, "influxdb_client.client.influxdb_client_async")
+        async with module.InfluxDBClientAsync(
+            settings.url, timeout=settings.timeout, ssl_context=settings.tls(), allow_redirects=False
+        ) as client:
+            yield cls(settings, client.api_client)
+
+    async def write(self, lines: Sequence[str]) -> Reply:
+        settings = self._settings
+        if settings.api == "v1":
+            path, query = "/write", [("db", settings.bucket)]
+        else:
+            path, query = "/api/v2/write", [("bucket", settings.bucket), ("org", settings.org)]
+        try:
+            headers, secrets = self._credentials()
+            response = await self._api.call_api(
+                path,
+                "POST",
+                query_params=[*query, ("precision", "ms")],
+                header_params={"Content-Type": "text/plain; charset=utf-8"} | headers,
+                body="\n".join(lines).encode(),
+                _preload_content=False,
+            )
+            async with response:
+                text = (await response.content.read(10_000)).decode(errors="replace")
+        except aiohttp.ClientResponseError:
+            return Reply(0, "it does not answer in HTTP")
+        except (aiohttp.ClientError, OSError, UserError) as error:
+            unreached = isinstance(error, aiohttp.ClientConnectorError | TimeoutError | UserError)
+            return Reply(0, str(error) or "no answer in time", cut_off=not unreached)
+        for secret in secrets:  # a proxy may echo the request
+            text = text.replace(secret, "***")
+        delay = response.headers.get("Retry-After", "")
+        retry_after = min(float(delay), _LONGEST_RETRY_AFTER) if delay.isdecimal() else 0
+        return Reply(response.status, " ".join(text.split())[:500], retry_after)
+
+    def _credentials(self) -> tuple[dict[str, str], list[str]]:
+        """The header, and the secrets in it. Read for each write, so that a secret's file may change."""
+        if token := self._settings.read_token():
+            return {"Authorization": f"Token {token}"}, [token]
+        if not (password := self._settings.read_password()):
+            return {}, []
+        encoded = b64encode(f"{self._settings.username}:{password}".encode()).decode()
+        if self._settings.api == "v1":
+            return {"Authorization": f"Basic {encoded}"}, [encoded, password]
+        return {"Authorization": f"Token {self._settings.username}:{password}"}, [password]

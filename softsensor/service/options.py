@@ -1,0 +1,42 @@
+"""The daemon's command line, and the settings that follow from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from softsensor.config.settings import Settings, load_settings
+from softsensor.domain.errors import UserError
+from softsensor.payloads.router import REPLAY
+from softsensor.service.logs import log
+from softsensor.service.unit import Recipe
+
+
+@dataclass(frozen=True)
+class Options:
+    config: Path
+    units: Sequence[str] = ()
+    replay: bool = False
+    bucket: str | None = None
+    reset: Sequence[str] = ()
+
+    def load(self) -> tuple[Settings, dict[str, Recipe]]:
+        """Reads and checks all that the configuration points at, so that a mistake shows at once."""
+        settings = load_settings(self.config)
+        mqtt, influx = settings.mqtt, settings.influxdb
+        if self.bucket and not influx:
+            raise UserError(f"--bucket: {self.config} names no server. Add an [influxdb] table to it.")
+        if self.replay and influx and self.bucket == influx.bucket:
+            log.warning("The replay writes to the live bucket", bucket=self.bucket)
+        if influx and self.bucket:
+            influx = influx.model_copy(update={"bucket": self.bucket})
+        if self.replay:
+            client_id = mqtt.client_id and f"replay-{mqtt.client_id}"
+            mqtt = mqtt.model_copy(update={"prefix": REPLAY + mqtt.prefix, "client_id": client_id})
+            influx = influx if self.bucket else None
+        for server in filter(None, (mqtt, influx)):
+            server.read_password()
+            server.tls()
+        if influx:
+            influx.read_token()
+        recipes = {name: Recipe.load(unit) for name, unit in settings.pick(self.units).items()}
+        return settings.model_copy(update={"mqtt": mqtt, "influxdb": influx}), recipes

@@ -1,0 +1,142 @@
+"""Records on their way to MQTT and InfluxDB. Each is stored once; a destination has a cursor into them."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+
+from softsensor.config.service import StoreSettings
+from softsensor.domain.durations import format_time
+from softsensor.domain.records import Record
+from softsensor.service.parcels import Parcel, Shelf, open_parcel
+from softsensor.service.store import Store
+
+Destination = Literal["mqtt", "influxdb"]
+_LAST_SHELF: dict[Destination, Shelf] = {"mqtt": Shelf.PASSING, "influxdb": Shelf.MEANS}
+_MOST_SET_ASIDE = 10_000
+
+
+class Queue(msgspec.Struct):
+    cursor: int = 0  # the last parcel delivered
+    records: int = 0  # waiting
+    size: int = 0  # their bytes
+
+
+class Outbox:
+    def __init__(self, store: Store) -> None:
+        self._store, self._db = store, store.db
+        self.queues: dict[Destination, Queue] = store.note("queues", dict[Destination, Queue], {})
+        self._filled = {destination: asyncio.Event() for destination in _LAST_SHELF}
+        self._unsaved = False
+
+    def configure(self, settings: StoreSettings, influx: bool) -> None:
+        self._settings, self._unsaved = settings, True
+        newest = self._db.execute("SELECT coalesce(max(id), 0) FROM parcels").fetchone()[0]
+        self.queues.setdefault("mqtt", Queue(newest))
+        if influx:
+            self.queues.setdefault("influxdb", Queue(newest))
+        elif "influxdb" in self.queues:
+            self.delivered("influxdb", newest)
+            del self.queues["influxdb"]
+
+    def add(self, unit: str, parcels: Iterable[Parcel]) -> None:
+        """Call `commit` before anything else gets to run, or records could leave before they are stored."""
+        for parcel in parcels:
+            takers = [name for name in self.queues if parcel.shelf <= _LAST_SHELF[name]]
+            if takers:
+                self._db.execute("INSERT INTO parcels VALUES (NULL, ?, ?, ?, ?, ?, ?)", (unit, *parcel))
+                self._unsaved = True
+            for name in takers:
+                self.queues[name].records += parcel.records
+                self.queues[name].size += len(parcel.body)
+                self._filled[name].set()
+
+    def commit(self) -> None:
+        if self._unsaved:
+            self._store.put_note("queues", self.queues)
+            self._unsaved = False
+        self._store.commit()
+
+    async def waiting(self, destination: Destination, size: int) -> tuple[list[tuple[str, Record]], int]:
+        """The next records with their units, about `size` stored bytes, and the cursor after them."""
+        filled = self._filled[destination]
+        while not ((queue := self.queues.get(destination)) and queue.records):
+            filled.clear()
+            await filled.wait()
+        records, cursor = [], queue.cursor
+        query = "SELECT id, unit, body FROM parcels WHERE id > ? AND shelf <= ? ORDER BY id"
+        for cursor, unit, body in self._db.execute(query, (queue.cursor, _LAST_SHELF[destination])):  # noqa: B007
+            records += [(unit, record) for record in open_parcel(body)]
+            size -= len(body)
+            if size <= 0:
+                break
+        if not records:
+            queue.records = queue.size = 0
+        return records, cursor
+
+    def delivered(self, destination: Destination, cursor: int) -> None:
+        """Stored with the next commit; a crash before that only means sending them again."""
+        queue = self.queues.get(destination)
+        if queue is None:  # a reload has just removed it
+            return
+        span = "FROM parcels WHERE id > ? AND id <= ?"
+        count, size = self._db.execute(
+            f"SELECT total(count), total(length(body)) {span} AND shelf <= ?",
+            (queue.cursor, cursor, _LAST_SHELF[destination]),
+        ).fetchone()
+        if destination == "influxdb":
+            self._db.execute(f"DELETE {span} AND shelf = ?", (queue.cursor, cursor, Shelf.MEANS))
+        queue.cursor, queue.records, queue.size = cursor, queue.records - int(count), queue.size - int(size)
+        self._unsaved = True
+
+    def enforce_cap(self) -> list[tuple[str, int]]:
+        """Drops the oldest waiting records, averages and alarms last. Gives their units and numbers."""
+        dropped = []
+        cap = self._settings.outbox_mb * 1e6
+        for name, queue in self.queues.items():
+            while queue.size > cap and (parcel := self._first_to_go(name)):
+                parcel_id, unit, shelf, count, size = parcel
+                self._db.execute("DELETE FROM parcels WHERE id = ?", (parcel_id,))
+                for other_name, other in self.queues.items():
+                    if other.cursor < parcel_id and shelf <= _LAST_SHELF[other_name]:
+                        other.records, other.size = other.records - count, other.size - size
+                dropped.append((unit, count))
+                self._unsaved = True
+        return dropped
+
+    def _first_to_go(self, name: Destination) -> Any:
+        query = (
+            "SELECT id, unit, shelf, count, length(body) FROM parcels "
+            "WHERE id > ? AND shelf BETWEEN ? AND ? ORDER BY id LIMIT 1"
+        )
+        cursor = self.queues[name].cursor
+        return (
+            self._db.execute(query, (cursor, Shelf.PASSING, _LAST_SHELF[name])).fetchone()
+            or self._db.execute(query, (cursor, Shelf.LASTING, Shelf.LASTING)).fetchone()
+        )
+
+    def expire(self, unit: str, newest: int) -> None:
+        """Forgets delivered records by the unit's own time, so that the host's clock cannot wipe them."""
+        delivered = min(queue.cursor for queue in self.queues.values())
+        spans = {Shelf.LASTING: self._settings.keep_averages, Shelf.PASSING: self._settings.keep_records}
+        for shelf, span in spans.items():
+            self._db.execute(
+                "DELETE FROM parcels WHERE id IN (SELECT id FROM parcels INDEXED BY parcels_by_age "
+                "WHERE unit = ? AND shelf = ? AND last < ? AND id <= ? LIMIT 20000)",
+                (unit, shelf, newest - span, delivered),
+            )
+
+    def set_aside(self, time: int, destination: Destination, item: str, reply: str) -> None:
+        """Keeps what a server has refused for good."""
+        row = self._db.execute(
+            "INSERT INTO set_aside VALUES (NULL, ?, ?, ?, ?)", (time, destination, item, reply)
+        )
+        self._db.execute("DELETE FROM set_aside WHERE id <= ?", ((row.lastrowid or 0) - _MOST_SET_ASIDE,))
+
+    def latest_set_aside(self, count: int) -> list[dict[str, str]]:
+        rows = self._db.execute("SELECT * FROM set_aside ORDER BY id DESC LIMIT ?", (count,))
+        return [
+            {"time": format_time(time), "destination": destination, "item": item, "reply": reply}
+            for _, time, destination, item, reply in rows
+        ]

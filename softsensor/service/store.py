@@ -1,0 +1,145 @@
+"""The daemon's one SQLite file: its format, its lock and its transactions."""
+
+import fcntl
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from softsensor.domain.errors import UserError
+
+FORMAT = 1
+FILE_NAME = "state.db"
+_APPLICATION_ID = int.from_bytes(b"SOFT")
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE notes (key TEXT PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE checkpoints (unit TEXT PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE journal (id INTEGER PRIMARY KEY, unit TEXT NOT NULL, body BLOB NOT NULL);
+CREATE INDEX journal_by_unit ON journal (unit);
+CREATE TABLE parcels (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, unit TEXT NOT NULL, shelf INTEGER NOT NULL,
+    first INTEGER NOT NULL, last INTEGER NOT NULL, count INTEGER NOT NULL, body BLOB NOT NULL
+);
+CREATE INDEX parcels_by_age ON parcels (unit, shelf, last);
+CREATE TABLE set_aside (id INTEGER PRIMARY KEY, time INTEGER, destination TEXT, item TEXT, reply TEXT);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Damaged(Exception):
+    """Something stored cannot be read back."""
+
+
+class StoreFailed(Exception):
+    """The state cannot be written, so the process has to end."""
+
+
+def seal(body: bytes) -> bytes:
+    """With a checksum, as SQLite does not notice a changed byte."""
+    return zlib.crc32(body).to_bytes(4) + body
+
+
+def unseal(sealed: bytes) -> bytes:
+    if not isinstance(sealed, bytes) or zlib.crc32(body := sealed[4:]).to_bytes(4) != sealed[:4]:
+        raise Damaged("a checksum is wrong")
+    return body
+
+
+def unpack(body: bytes, shape: Any) -> Any:
+    try:
+        return msgspec.msgpack.decode(body, type=shape)
+    except msgspec.DecodeError as error:
+        raise Damaged(str(error)) from None
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    """Turns trouble with the state file into one message."""
+    path = folder / FILE_NAME
+    try:
+        yield
+    except (sqlite3.DatabaseError, Damaged) as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            raise UserError(
+                f"{path} is damaged ({error}) and has been kept. Put a backup in its place, or move the "
+                f"folder {folder} away to start afresh, without the open averages and unsent records."
+            ) from None
+        raise StoreFailed(
+            f"{path}: {error}. Free some disk space or mend the folder's permissions, then start again. "
+            "The broker keeps the messages that were not stored."
+        ) from None
+
+
+def _holds_state(db: sqlite3.Connection, folder: Path) -> bool:
+    db.execute("PRAGMA trusted_schema = OFF")
+    if not db.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]:
+        return False
+    if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise Damaged("it is another program's database")
+    if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+        raise UserError(
+            f"{folder / FILE_NAME} has format {version}, and this softsensor reads up to {FORMAT}. "
+            "Upgrade softsensor, or use another state_dir."
+        )
+    return True
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    """The state, read-only, whether or not a daemon is writing it."""
+    path = folder.absolute() / FILE_NAME
+    absent = UserError(f"{path}: no daemon has stored anything here. Check state_dir, or start one first.")
+    if not path.is_file():
+        raise absent
+    try:
+        with explained(folder), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+            if not _holds_state(db, folder):
+                raise absent
+            yield db
+    except StoreFailed as error:
+        raise UserError(f"{path} cannot be read: {error.__context__}. Run as the daemon's user.") from None
+
+
+class Store:
+    """Statements gather in one transaction until `commit`, which returns once they are on the disk."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._lock = (folder / "lock").open("a")
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(
+                f"state_dir {folder} is in use by another daemon. Stop that one, or give this one "
+                "its own state_dir and mqtt.instance."
+            ) from None
+        self.db = sqlite3.connect(folder / FILE_NAME)
+        known = _holds_state(self.db, folder)
+        self.db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16000000;"
+            "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
+        )
+        if not known:
+            self.db.executescript(_SCHEMA)
+
+    def commit(self) -> None:
+        self.db.commit()
+
+    def close(self) -> None:
+        self.db.close()
+        self._lock.close()
+
+    def note(self, key: str, shape: Any, default: Any) -> Any:
+        row = self.db.execute("SELECT body FROM notes WHERE key = ?", (key,)).fetchone()
+        return unpack(unseal(row[0]), shape) if row else default
+
+    def put_note(self, key: str, value: Any) -> None:
+        self.db.execute("REPLACE INTO notes VALUES (?, ?)", (key, seal(msgspec.msgpack.encode(value))))
