@@ -80,6 +80,7 @@ class Siemens(Gateway):
     def _named(self, topic: str, message: dict[str, Any], batch: Batch) -> dict[str, Any]:
         source = _metadata_topic(topic)
         version, tables = self.memory.get(source, (None, {}))
+        names: dict[str, str]
         # A bridge may have put levels before the topic that the metadata gives.
         tables = [table for own, table in tables.items() if topic.endswith(own)]
         connection, names = tables[0] if tables else ("", {})

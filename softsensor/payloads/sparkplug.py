@@ -68,7 +68,7 @@ class Sparkplug(Decoder):
         root, _, rest = topic.partition(NAMESPACE + "/")
         group, kind, node, device = [*rest.split("/"), "", "", ""][:4]
         if group == "STATE" or kind not in _TYPES:
-            return None  # commands and host states
+            return  # commands and host states
         try:
             message = Payload.FromString(payload)
         except DecodeError:

@@ -1,0 +1,69 @@
+"""`softsensor check`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+from typer import Option
+
+from softsensor.cli.options import Config, Units
+from softsensor.domain.durations import format_duration, format_time, parse_duration
+from softsensor.domain.errors import UserError
+
+
+def check(
+    config: Config,
+    listen: Annotated[
+        str | None, Option(metavar="DURATION", help="Also listen this long, and show what arrives.")
+    ] = None,
+    replay: Annotated[bool, Option("--replay", help="Listen under replay/.")] = False,
+    unit: Units = None,
+) -> None:
+    """Check the configuration, bundles, broker and database. A running daemon is not disturbed.
+
+    Example: softsensor check plant.toml --listen 60s
+    """
+    import asyncio
+
+    from softsensor.cli.heard import show_traffic
+    from softsensor.config.settings import load_settings
+    from softsensor.payloads.census import Census
+    from softsensor.service.checks import Traffic, check_broker, check_database
+    from softsensor.service.unit import Recipe
+
+    try:
+        length = 0 if listen is None else parse_duration(listen)
+    except ValueError as error:
+        raise UserError(f"--listen: {error}.") from None
+    settings = load_settings(config)
+    units = settings.pick(unit)
+    censuses = {name: Census(plant) for name, plant in units.items()}
+    traffic, problems = Traffic(censuses), []
+
+    def attempt(what: str, action: Callable[[], str]) -> None:
+        try:
+            print(f"ok      {what}: {action()}", flush=True)
+        except UserError as error:
+            print(f"FAILED  {what}", flush=True)
+            problems.append(f"{what}: {error}")
+
+    def load_bundle(name: str) -> str:
+        if not (bundle := Recipe.load(units[name]).bundle):
+            return "no bundle, so averages and Hurst values only"
+        manifest = bundle.manifest
+        censuses[name] = Census(units[name], manifest.inputs)
+        return f"bundle {manifest.id}, trained until {format_time(manifest.trained_until)}"
+
+    print(f"ok      configuration: {config}")
+    for name in units:
+        attempt(f"unit {name}", partial(load_bundle, name))
+    if influx := settings.influxdb:
+        attempt("database", lambda: asyncio.run(check_database(influx)))
+    if length:
+        print(f"        listening for {format_duration(length)}", flush=True)
+    before = len(problems)
+    attempt("broker", lambda: asyncio.run(check_broker(settings, units, replay, length, traffic)))
+    if length and (traffic.messages or len(problems) == before):
+        problems += show_traffic(traffic, units)
+    if problems:
+        raise UserError("\n       ".join(problems))

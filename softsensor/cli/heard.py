@@ -1,0 +1,93 @@
+"""Prints what `check --listen` heard."""
+
+from collections.abc import Iterator, Mapping
+
+from rich.console import Console
+from rich.table import Table
+
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.durations import HOUR, MINUTE, SECOND
+from softsensor.payloads.census import Census, Heard
+from softsensor.service.checks import Traffic
+
+_UNKNOWN_SHOWN = 40
+
+
+def show_traffic(traffic: Traffic, units: Mapping[str, UnitSettings]) -> list[str]:
+    """Returns the problems that would keep the daemon from its work."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    problems: list[str] = []
+    console.print(f"\n{traffic.messages:,} messages arrived.")
+    for name, census in traffic.censuses.items():
+        counts = (
+            f"{len(census.matched)} matched, {len(census.missing)} missing, {len(census.unknown)} unknown"
+        )
+        console.print(f"\nUnit {name}: {counts}", style="bold")
+        console.print(_table(census))
+        for note in _notes(census):
+            console.print(note, soft_wrap=True)
+        problems += (f"unit {name}: {problem}" for problem in _problems(census, units[name]))
+    for (unit, reason), count in traffic.dropped.items():
+        if reason != "own_output":
+            example = _printable(traffic.examples[unit, reason])
+            console.print(
+                f"Dropped for {unit or 'no unit'}: {count:,} {reason}, such as {example}", soft_wrap=True
+            )
+    return problems
+
+
+def _table(census: Census) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("")
+    table.add_column("tag", overflow="fold")
+    for heading in ("samples", "bad", "last", "cadence", "clock"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for name in census.matched:
+        table.add_row("matched", _printable(name), *_cells(census.heard[name]))
+    for name in census.missing:
+        table.add_row("missing", _printable(name), style="red")
+    for name in census.unknown[:_UNKNOWN_SHOWN]:
+        table.add_row("unknown", _printable(name), *_cells(census.heard[name]), style="dim")
+    return table
+
+
+def _cells(heard: Heard) -> list[str]:
+    skew, cadence = heard.skew, heard.cadence
+    clock = "no stamp" if skew is None else f"{_span(abs(skew))} {'ahead' if skew > 0 else 'behind'}"
+    last = f"{heard.last:g}" if heard.last == heard.last else "-"
+    return [f"{heard.count:,}", f"{heard.bad:,}", last, _span(cadence) if cadence else "-", clock]
+
+
+def _notes(census: Census) -> Iterator[str]:
+    if (hidden := len(census.unknown) - _UNKNOWN_SHOWN) > 0:
+        yield f"... and {hidden:,} more unknown tags."
+    if census.unknown:
+        yield "Unknown tags are averaged and stored, but feed no estimate."
+    if census.uncounted:
+        yield f"{census.uncounted:,} samples were of more tags than a unit can hold. Narrow its topics."
+    if clashing := [name for name, heard in census.heard.items() if heard.clashes]:
+        yield f"{clashing[0]!r} had two values for one time. If two sources share names, set the topic's tag."
+
+
+def _problems(census: Census, unit: UnitSettings) -> Iterator[str]:
+    if not census.heard:
+        yield "no samples arrived. Check its topics and their format, or listen for longer."
+        return
+    for name in census.missing:
+        hint = census.near_miss(name)
+        remedy = f"{hint} Then add that as its source." if hint else " Check its name, or listen for longer."
+        yield f"{name!r} was not heard.{remedy}"
+    for name in census.matched:
+        if (skew := census.heard[name].skew or 0) > unit.max_skew:
+            yield f"{name!r} is stamped {_span(skew)} ahead, so it is refused. Check clock and timezone."
+
+
+def _span(duration: float) -> str:
+    sizes = ((48 * HOUR, 24 * HOUR, "d"), (HOUR, HOUR, "h"), (MINUTE, MINUTE, "m"), (0, SECOND, "s"))
+    size, letter = next((size, letter) for least, size, letter in sizes if duration >= least)
+    return f"{round(duration / size, 1):g}{letter}"
+
+
+def _printable(text: str) -> str:
+    """A sender's text must not steer the terminal."""
+    return text if text.isprintable() else ascii(text)

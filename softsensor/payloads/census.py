@@ -1,0 +1,87 @@
+"""What was heard on a unit's topics, beside what the unit needs."""
+
+import re
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.errors import did_you_mean
+from softsensor.domain.samples import MAX_TAGS, Samples
+
+_KEPT = 200  # samples of each tag, for its cadence and skew
+
+
+@dataclass
+class Heard:
+    count: int = 0
+    bad: int = 0
+    clashes: int = 0  # other values for the time just seen
+    last: float = np.nan
+    times: deque[int] = field(default_factory=lambda: deque(maxlen=_KEPT))
+    skews: deque[int] = field(default_factory=lambda: deque(maxlen=_KEPT))
+
+    def add(self, time: int, value: float, arrival: int) -> None:
+        if self.times and time == self.times[-1] != arrival and abs(value - self.last) > 0:
+            self.clashes += 1
+        self.count += 1
+        self.bad += value != value
+        self.last = value
+        self.times.append(time)
+        self.skews.append(time - arrival)
+
+    @property
+    def cadence(self) -> float | None:
+        spacings = np.diff(np.unique(self.times))
+        return float(np.median(spacings)) if len(spacings) else None
+
+    @property
+    def skew(self) -> float | None:
+        """How far its stamps are ahead of this host's clock; None if it has none of its own."""
+        return float(np.median(self.skews)) if any(self.skews) else None
+
+
+class Census:
+    def __init__(self, unit: UnitSettings, inputs: Iterable[str] = ()) -> None:
+        """`inputs` are the bundle's."""
+        self.heard: dict[str, Heard] = {}  # under configured names
+        self.uncounted = 0  # samples of tags beyond a unit's limit
+        declared = unit.declared
+        used = [name for name, tag in declared.items() if tag.role != "ignore"]
+        self.needed = {name: declared[name].source if name in declared else [] for name in (*used, *inputs)}
+        self._names = {source: name for name, tag in declared.items() for source in tag.source}
+
+    def add(self, samples: Samples, arrival: int) -> None:
+        names = [self._names.get(source, source) for source in samples.names]
+        rows = zip(samples.tag.tolist(), samples.time.tolist(), samples.value.tolist(), strict=True)
+        for tag, time, value in rows:
+            name = names[tag]
+            if name not in self.heard:
+                if len(self.heard) >= MAX_TAGS and name not in self.needed:
+                    self.uncounted += 1
+                    continue
+                self.heard[name] = Heard()
+            self.heard[name].add(time, value, arrival)
+
+    @property
+    def matched(self) -> list[str]:
+        return [name for name in self.needed if name in self.heard]
+
+    @property
+    def missing(self) -> list[str]:
+        return [name for name in self.needed if name not in self.heard]
+
+    @property
+    def unknown(self) -> list[str]:
+        return sorted(self.heard.keys() - self.needed.keys())
+
+    def near_miss(self, name: str) -> str:
+        """Gateways wrap a name in a path, so one that holds it as a whole word counts as near."""
+        spellings, unknown = [name, *self.needed[name]], self.unknown
+        for spelling in spellings:
+            word = re.compile(rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])", re.IGNORECASE)
+            if holders := sorted(filter(word.search, unknown), key=len):
+                return did_you_mean(holders[0], holders[:1])
+        return next(filter(None, (did_you_mean(spelling, unknown) for spelling in spellings)), "")
