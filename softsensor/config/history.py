@@ -49,3 +49,9 @@ class HistorySettings(Section):
         if (self.start is None) != (self.interval is None):
             raise ValueError("start and interval go together. Give both")
         return self
+
+
+def remedy(advice: str, *keys: str) -> str:
+    """Advice that names settings both as options and as keys, since commands take one or the other."""
+    options = ", ".join(f"--{key.replace('_', '-')}" for key in keys)
+    return f"{advice} with {options} (in a configuration: {', '.join(f'history.{key}' for key in keys)})."

@@ -1,0 +1,92 @@
+"""A sheet's first rows: which of them names the columns, and what kind of cell each column holds."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from softsensor.domain.errors import UserError
+from softsensor.domain.samples import MAX_TAGS
+from softsensor.history import numbers, stamps
+from softsensor.history.sheets import BLANKS, Sheet
+
+Kind = Literal["blank", "stamp", "clock", "number", "text"]
+
+_TIME_NAME = re.compile(
+    r"_?((date|local|utc|unix|event)?[ _]?time[ _]?(stamp|string)?|date|datum|zeit(stempel)?|ts|epoch)"
+    r"([ _]?[(\[]?(utc|ms|s)[)\]]?)?",
+    re.IGNORECASE,
+)
+_ANNOTATIONS = ("#group", "#datatype", "#default")  # InfluxDB's
+_SAMPLED_ROWS = 40
+
+
+class NoTable(UserError):
+    """The sheet holds no numbers, which is no fault in a workbook's cover sheet."""
+
+
+class Head:
+    def __init__(self, sheet: Sheet) -> None:
+        self.label = sheet.label
+        width = max(map(len, sheet.head), default=0)
+        if width > 3 * MAX_TAGS:
+            raise UserError(f"{self.label}: {width} columns are too many. Export at most {MAX_TAGS} tags.")
+        rows = [[*map(str.strip, row), *[""] * width][:width] for row in sheet.head]
+        filled = [row for row in rows if any(row) and not row[0].startswith("#")]
+        lower = filled[max(1, len(filled) // 3) :]  # clear of titles
+        self.sample = lower[:: 1 + len(lower) // _SAMPLED_ROWS]
+        self.kinds = [_column_kind(cells) for cells in zip(*self.sample, strict=True)]
+        if "number" not in self.kinds and "stamp" not in self.kinds:
+            raise NoTable(f"{self.label}: it holds no table of numbers. Give a CSV, xlsx or Parquet export.")
+        self.skip, header = self._find_header(rows)
+        self.rows = [row for row in rows[self.skip :] if any(row)]
+        self.above = rows[header - 1] if header else [""] * width
+        self.names = [" ".join(name.split()) for name in rows[header][: len(sheet.head[header])]]
+        self.names[0] = self.names[0].lstrip("# ")
+        del self.kinds[len(self.names) :]
+        for column in range(1, len(self.kinds)):  # beside a date, 18.10.00 is a time of day
+            if self.kinds[column - 1] == "stamp" and all(map(stamps.is_clock, self.cells(column) or [""])):
+                self.kinds[column] = "clock"
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows if row[column]]
+
+    def named_as_time(self, column: int) -> bool:
+        return bool(_TIME_NAME.fullmatch(self.names[column])) and self.kinds[column] != "blank"
+
+    def _find_header(self, rows: list[list[str]]) -> tuple[int, int]:
+        """The first row of data, and the row above it that names the columns."""
+        keys = [column for column, kind in enumerate(self.kinds) if kind == "stamp"]
+        keys = keys or [self.kinds.index("number")]
+        used = sum(kind != "blank" for kind in self.kinds)
+        fullness = [0 if row[0] in _ANNOTATIONS else sum(map(bool, row)) for row in rows]
+        full = [
+            count > 0 and 2 * (count + (not row[0])) > used for count, row in zip(fullness, rows, strict=True)
+        ]
+        is_data = [any(_kind(row[key]) == self.kinds[key] for key in keys) for row in rows]
+        skip = next((i for i in range(len(rows)) if is_data[i] and any(full[:i])), 0)
+
+        def merit(index: int) -> tuple[bool, bool, int, bool]:
+            """Titles are short, and a row of units comes after the names."""
+            names_time = any(map(_TIME_NAME.fullmatch, rows[index]))
+            return full[index], names_time, fullness[index], index > 0 and not fullness[index - 1]
+
+        header = max(range(skip), key=merit, default=0)
+        if not skip or (is_data[header] and "text" not in map(_kind, rows[header])):
+            raise UserError(f"{self.label}: no row names the columns. Add one above the data.")
+        return skip, header
+
+
+def _kind(cell: str) -> Kind:
+    if cell in BLANKS:
+        return "blank"
+    if numbers.is_number(cell):
+        return "number"
+    return "stamp" if stamps.is_stamp(cell) else "clock" if stamps.is_clock(cell) else "text"
+
+
+def _column_kind(cells: Sequence[str]) -> Kind:
+    """Error texts may outnumber a tag's numbers, but they repeat."""
+    kinds = Counter(kind for cell in dict.fromkeys(cells) if (kind := _kind(cell)) != "blank")
+    kinds["number"] *= 3
+    return kinds.most_common(1)[0][0] if kinds.total() else "blank"

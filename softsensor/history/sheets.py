@@ -1,0 +1,162 @@
+"""CSV, xlsx and Parquet files as sheets of cells, whatever the cells mean."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, Protocol
+
+import chardet
+import pyarrow as pa
+import pyarrow.csv
+
+from softsensor.domain.errors import UserError
+
+HEAD_ROWS = 300  # the rows from which a sheet's layout is judged
+_HEAD_BYTES = 1 << 20
+_BLOCK = 1 << 23  # characters parsed at once
+_SEPARATORS = "\t;|,"  # the comma last, as it also occurs in numbers
+_ENCODINGS = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "cp1252", "cp1251", "gb18030", "cp932", "cp949",
+)  # fmt: skip
+BLANKS = ("", "null", "NULL", "NaN", "nan")
+
+
+class Sheet(Protocol):
+    label: str  # its name in messages
+    head: list[list[str]]
+
+    def tables(self, skip: int, width: int, text: Collection[int], decimal: str | None) -> Iterator[pa.Table]:
+        """The rows after the first `skip`. The columns in `text` are not taken for numbers."""
+
+
+def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
+    with _explained(str(path)):
+        with path.open("rb") as file:
+            magic = file.read(4)
+        if magic == b"PAR1":
+            return [_Parquet(path)]
+        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            return list(_worksheets(path))
+        binary: Callable[[], IO[bytes]] = partial(gzip.open if magic[:2] == b"\x1f\x8b" else open, path, "rb")  # type: ignore[assignment]
+        with binary() as file:
+            encoding = encoding or _encoding(file.read(_HEAD_BYTES))
+        return [_Text(str(path), lambda: io.TextIOWrapper(binary(), encoding, errors="replace"))]
+
+
+def _encoding(head: bytes) -> str:
+    words = b"\n".join(
+        line for line in head.splitlines()[:HEAD_ROWS] if not line.isascii()
+    )  # digits mislead it
+    sample = head if b"\0" in head else words
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+@contextmanager
+def _explained(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, UnicodeError, zlib.error, csv.Error, pa.ArrowException) as error:
+        if getattr(error, "filename", None):
+            raise UserError(f"{label}: {error.strerror}. Give the path of a history file.") from None  # type: ignore[union-attr]
+        raise _unreadable(label, error) from None
+
+
+def _unreadable(label: str, error: Exception) -> UserError:
+    return UserError(f"{label}: it cannot be read ({error}). Export it again as CSV, xlsx or Parquet.")
+
+
+@dataclass
+class _Text:
+    label: str
+    open: Callable[[], IO[str]]
+
+    def __post_init__(self) -> None:
+        with self.open() as file:
+            lines = list(islice(iter(lambda: file.readline(_HEAD_BYTES), ""), HEAD_ROWS))
+        declared = re.match(r'\ufeff?"?sep=(.)', lines[0]) if lines else None
+        self.separator = declared[1] if declared else _separator(lines)
+        self.head = list(csv.reader((line.lstrip("\ufeff") for line in lines), delimiter=self.separator))
+
+    def tables(self, skip: int, width: int, text: Collection[int], decimal: str | None) -> Iterator[pa.Table]:
+        names = [str(index) for index in range(width)]
+        parse = partial(
+            pyarrow.csv.read_csv,
+            read_options=pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK // 2),
+            parse_options=pyarrow.csv.ParseOptions(delimiter=self.separator),
+            convert_options=pyarrow.csv.ConvertOptions(
+                column_types={names[index]: pa.string() for index in text},
+                decimal_point=decimal or ".",
+                null_values=BLANKS,
+                check_utf8=False,
+            ),
+        )
+        with _explained(self.label), self.open() as file:
+            list(islice(csv.reader(file, delimiter=self.separator), skip))
+            while block := file.read(_BLOCK) + file.readline():
+                try:
+                    yield parse(pa.py_buffer(block.encode()))
+                except pa.ArrowInvalid:
+                    yield parse(pa.py_buffer(self._squared(block, width).encode()))
+
+    def _squared(self, block: str, width: int) -> str:
+        """Pads short rows. A row with cells to spare has slipped, so each of its cells is marked as bad."""
+        squared = io.StringIO()
+        writer = csv.writer(squared, delimiter=self.separator)
+        for row in csv.reader(io.StringIO(block), delimiter=self.separator):
+            cells = ["?"] * width if any(map(str.strip, row[width:])) else [*row, *[""] * width][:width]
+            writer.writerow(cell.replace("\n", " ") for cell in cells)
+        return squared.getvalue()
+
+
+def _separator(lines: list[str]) -> str:
+    last = [re.sub(r'"[^"]*"', "x", line) for line in lines if line.strip()]
+    last = last[len(last) // 3 :]
+    return next((s for s in _SEPARATORS if 2 * sum(s in line for line in last) > len(last)), "\t")
+
+
+def _worksheets(path: Path) -> Iterator[Sheet]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        for name in book.sheet_names:
+            text = io.StringIO("sep=\t\n")
+            text.seek(0, io.SEEK_END)
+            rows = book.get_sheet_by_name(name).to_python()
+            csv.writer(text, delimiter="\t").writerows(map(_cell_text, row) for row in rows)
+            label = f"{path}, sheet {name!r}" if len(book.sheet_names) > 1 else str(path)
+            yield _Text(label, partial(io.StringIO, text.getvalue(), None))
+    except CalamineError as error:
+        raise _unreadable(str(path), error) from None
+
+
+def _cell_text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+class _Parquet:
+    def __init__(self, path: Path) -> None:
+        import pyarrow.parquet
+
+        self.label = str(path)
+        self._file = pyarrow.parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
+        self._names = [field.name for field in self._file.schema_arrow if not pa.types.is_nested(field.type)]
+        self.head = [["" if name.startswith("__index_level") else name for name in self._names]]
+        for batch in islice(self._file.iter_batches(HEAD_ROWS, columns=self._names), 1):
+            columns = [column.cast(pa.string()).fill_null("").to_pylist() for column in batch.columns]
+            self.head += map(list, zip(*columns, strict=True))
+
+    def tables(self, skip: int, width: int, text: Collection[int], decimal: str | None) -> Iterator[pa.Table]:
+        with _explained(self.label):
+            for batch in self._file.iter_batches(_BLOCK // 4 // width, columns=self._names):
+                yield pa.table(batch)

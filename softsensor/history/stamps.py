@@ -1,0 +1,177 @@
+"""Cells to times, however the times are spelled. Times are float milliseconds here, NaN where unreadable."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from softsensor.domain.durations import DAY, HOUR, MINUTE, SECOND, parse_time
+from softsensor.domain.samples import Bools, Floats
+
+_EARLIEST, _LATEST = parse_time("1971-01-01"), parse_time("2100-01-01")
+_SPREADSHEET_EPOCH = parse_time("1899-12-30")
+_MONTHS = {
+    name: number
+    for number, names in enumerate(
+        (
+            "jan jän", "feb", "mar mär mrz", "apr", "may mai", "jun",
+            "jul", "aug", "sep", "oct okt", "nov", "dec dez",
+        ),
+        start=1,
+    )
+    for name in names.split()
+}  # fmt: skip
+_CLOCK = (
+    r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?\s*(?P<half>[ap]m)?"
+    r"\s*(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+)
+_STAMP = (
+    r"^(?P<a>\d{4}|\d\d?|[a-zä]{3,9})(?P<mark>[-/. 年])\s?(?P<b>\d\d?|[a-zä]{3,9})[-/., 月]{1,2}(?P<c>\d{4}|\d\d?)"
+    rf"[.日]?(?:[t_, ]+{_CLOCK})?$"
+)
+
+
+def fit_pattern(cells: Sequence[str], pattern: str | None) -> bool:
+    return bool(
+        pattern
+        and "%" in pattern
+        and np.isfinite(_by_pattern(pa.array(cells, pa.string()), pattern)[0]).any()
+    )
+
+
+def is_stamp(cell: str) -> bool:
+    match = re.match(_STAMP, _tidy(cell))
+    return bool(match and all(part.isdigit() or part[:3] in _MONTHS for part in match.group("a", "b")))
+
+
+def is_clock(cell: str) -> bool:
+    return bool(re.fullmatch(_CLOCK, _tidy(cell))) and not re.fullmatch(r"\d+\.\d+", cell)
+
+
+def has_clock(cell: str) -> bool:
+    match = re.match(_STAMP, _tidy(cell))
+    return bool(match and match["hour"] and int(match["hour"] + match["minute"]))
+
+
+def _tidy(cell: str) -> str:
+    return " ".join(cell.lower().split())
+
+
+def from_numbers(numbers: Floats) -> tuple[Floats, Bools]:
+    """Clock times, and which of them are UTC. Each way of counting has sizes of its own in our century."""
+    clock, zoned = np.full(len(numbers), np.nan), np.zeros(len(numbers), bool)
+    countings = [(_SPREADSHEET_EPOCH, DAY), (_SPREADSHEET_EPOCH, DAY / 1e6)]  # the second is WinCC's
+    for epoch, scale in [*countings, *((0, SECOND / 1000**power) for power in range(4))]:
+        time = np.round(epoch + numbers * scale)
+        fits = (time >= parse_time("1990-01-01")) & (time < _LATEST)
+        clock[fits], zoned[fits] = time[fits], epoch == 0
+    return clock, zoned
+
+
+def from_cells(
+    column: pa.Array, pattern: str | None, day_first: Callable[[str], bool]
+) -> tuple[Floats, Bools]:
+    """Clock times, and which of them are UTC. `day_first` is asked about a date that could be either."""
+    if pa.types.is_timestamp(column.type):
+        clock = column.cast(pa.timestamp("ms", column.type.tz), safe=False).cast(pa.int64())
+        clock, zoned = _floats(clock), np.full(len(column), column.type.tz is not None)
+    else:
+        coded = column.cast(pa.string()).fill_null("").dictionary_encode()  # long files repeat each stamp
+        rows = coded.indices.to_numpy()
+        clock, zoned = (array[rows] for array in _from_text(coded.dictionary, pattern, day_first))
+    return np.where((clock >= _EARLIEST) & (clock < _LATEST), clock, np.nan), zoned
+
+
+def _from_text(
+    cells: pa.Array, pattern: str | None, day_first: Callable[[str], bool]
+) -> tuple[Floats, Bools]:
+    if pattern and "%" in pattern:
+        clock, zoned = _by_pattern(cells, pattern)
+        if not np.isnan(clock).all():
+            return clock, zoned
+    for zone in (None, "UTC"):
+        try:
+            clock = _floats(cells.cast(pa.timestamp("ms", zone)).cast(pa.int64()))
+        except pa.ArrowInvalid:
+            continue
+        return clock, np.full(len(cells), zone is not None)
+    return _by_parts(cells, day_first)
+
+
+def _by_pattern(cells: pa.Array, pattern: str) -> tuple[Floats, Bools]:
+    times = pd.to_datetime(
+        pc.utf8_trim_whitespace(cells).to_pandas(), format=pattern, errors="coerce", utc=True
+    )
+    clock = (times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(milliseconds=1)
+    return np.round(clock.to_numpy(float, na_value=np.nan)), np.full(len(cells), "%z" in pattern.lower())
+
+
+class _Parts:
+    """The named parts of `_STAMP`, for a whole column."""
+
+    def __init__(self, cells: pa.Array) -> None:
+        words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_lower(cells.cast(pa.string()))))
+        self._parts = pc.extract_regex(pc.binary_join(words, " "), _STAMP)
+        self.a, self.b, self.c = map(self.number, "abc")
+        # 14.03.2025 is day first wherever it is written; 03/04/2025 is not.
+        self.open = (self.a < 32) & ~np.isnan(self.b) & ~self.equals("mark", ".")
+
+    def read(self, part: str, meaning: Callable[[str], float]) -> Floats:
+        coded = pc.struct_field(self._parts, part).fill_null("").dictionary_encode()
+        return np.array([meaning(text) for text in coded.dictionary.to_pylist()], float)[
+            coded.indices.to_numpy()
+        ]
+
+    def number(self, part: str, otherwise: float = np.nan) -> Floats:
+        return self.read(part, lambda text: float(text) if text.isdigit() else otherwise)
+
+    def month(self, part: str) -> Floats:
+        return self.read(part, lambda text: _MONTHS.get(text[:3], np.nan))
+
+    def equals(self, part: str, word: str) -> Bools:
+        return self.read(part, word.__eq__) > 0
+
+
+def shows_day_first(cells: pa.Array) -> bool | None:
+    """What the dates themselves reveal, by a day past the twelfth."""
+    parts = _Parts(cells)
+    days_first, months_first = ((parts.open & (part > 12)).sum() for part in (parts.a, parts.b))
+    return None if days_first == months_first else bool(days_first > months_first)
+
+
+def _by_parts(cells: pa.Array, day_first: Callable[[str], bool]) -> tuple[Floats, Bools]:
+    parts = _Parts(cells)
+    a, b, c = parts.a, parts.b, parts.c
+    undecided = np.flatnonzero(parts.open & (a != b))
+    swapped = parts.open & bool(len(undecided) and not day_first(cells[undecided[0]].as_py()))
+    swapped |= np.isnan(a)  # as in "Mar 14, 2025"
+    a, b = np.fmax(a, parts.month("a")), np.fmax(b, parts.month("b"))
+    year = np.where(a > 31, a, np.where(c < 100, c + 2000, c))
+    month, day = np.where(swapped, a, b), np.where(a > 31, c, np.where(swapped, b, a))
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    start, end = ((months + more).astype("datetime64[ms]").astype(float) for more in (0, 1))
+    date = start + (day - 1) * DAY
+
+    hour, minute, second = (parts.number(part, 0) for part in ("hour", "minute", "second"))
+    hour = np.where(parts.equals("half", ""), hour, hour % 12 + 12 * parts.equals("half", "pm"))
+    second += parts.read("fraction", lambda text: float(f"0.{text}"))
+    offset = parts.number("hours", 0) * HOUR + parts.number("minutes", 0) * MINUTE
+    clock = date + hour * HOUR + minute * MINUTE + np.round(second * SECOND)
+    clock -= np.where(parts.equals("sign", "-"), -offset, offset)
+    real = (
+        (month >= 1)
+        & (month <= 12)
+        & (day >= 1)
+        & (date < end)
+        & (hour <= 24)
+        & (minute < 60)
+        & (second < 61)
+    )
+    return np.where(real, clock, np.nan), ~(parts.equals("utc", "") & parts.equals("sign", ""))
+
+
+def _floats(column: pa.Array) -> Floats:
+    return column.to_numpy(zero_copy_only=False).astype(float)

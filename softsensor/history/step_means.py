@@ -1,0 +1,83 @@
+"""History from the step means that the daemon has written to InfluxDB."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterator
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import unquote, urlencode
+from urllib.request import Request, urlopen
+
+import numpy as np
+
+from softsensor.config.service import InfluxSettings
+from softsensor.domain.durations import SECOND
+from softsensor.domain.errors import UserError
+from softsensor.history.blocks import Block
+
+
+class StepMeans:
+    """Asks in InfluxQL, which all three generations of the server answer, and reads the reply as it comes."""
+
+    def __init__(self, settings: InfluxSettings | None, unit: str) -> None:
+        if settings is None:
+            raise UserError(
+                "The configuration has no [influxdb] to read history from. Add it, or give files."
+            )
+        self._settings, self._unit = settings, unit
+
+    def __iter__(self) -> Iterator[Block]:
+        units = [
+            row[1]
+            for series in self._ask('SHOW TAG VALUES FROM step_mean WITH KEY = "unit"')
+            for row in series["values"]
+        ]
+        unit = next((unit for unit in units if self._unit in (unit, unquote(unit))), None)
+        if unit is None:
+            raise UserError(
+                f"InfluxDB has no step means of the unit {self._unit!r} in {self._settings.bucket!r}. "
+                "They gather while the daemon runs; until then, give history files."
+            )
+        for series in self._ask(
+            'SELECT "value" FROM step_mean WHERE "unit" = $unit GROUP BY "tag"', unit=unit
+        ):
+            time, value = np.array(series["values"], float).T
+            yield Block([unquote(series["tags"]["tag"])], time.astype(np.int64), value[None])
+
+    def _ask(self, query: str, **parameters: str) -> Iterator[dict[str, Any]]:
+        settings = self._settings
+        form = {
+            "db": settings.bucket,
+            "q": query,
+            "params": json.dumps(parameters),
+            "epoch": "ms",
+            "chunked": "true",
+        }
+        request = Request(f"{settings.url}/query?{urlencode(form)}")
+        if credentials := _authorization(settings):
+            request.add_unredirected_header("Authorization", credentials)
+        try:
+            with urlopen(request, timeout=settings.timeout / SECOND, context=settings.tls()) as reply:
+                for part in map(json.loads, filter(bytes.strip, reply)):
+                    for result in part.get("results", [part]):
+                        if "error" in result:
+                            raise ValueError(result["error"])
+                        yield from result.get("series", ())
+        except (OSError, HTTPException, ValueError) as error:
+            why = (
+                f"{error.code} {error.reason}"
+                if isinstance(error, HTTPError)
+                else getattr(error, "reason", error)
+            )
+            raise UserError(
+                f"InfluxDB at {settings.url} gave no history ({why}). "
+                "Check the server, and url, bucket and the credentials under [influxdb]."
+            ) from None
+
+
+def _authorization(settings: InfluxSettings) -> str | None:
+    if token := settings.read_token():
+        return f"Token {token}"
+    account = f"{settings.username}:{settings.read_password() or ''}"
+    return f"Basic {b64encode(account.encode()).decode()}" if settings.username else None

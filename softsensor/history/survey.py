@@ -1,0 +1,66 @@
+"""What is learned about each tag while its blocks pass by."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from softsensor.domain.durations import SECOND
+from softsensor.domain.samples import Floats, Ints
+
+# Numbers that loggers write for "no value".
+_MARKERS = frozenset({
+    -99, -99.9, -99.99, -200, -999, -999.25, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, -999999,
+    -32767, -32768, -2147483648, 9999, 9999.9, 9999.99, 99999, 999999, 32767, 65535, 2147483647, 4294967295,
+})  # fmt: skip
+
+
+@dataclass
+class Survey:
+    count: int = 0
+    rejected: int = 0
+    first: float = np.inf
+    last: float = -np.inf
+    low: float = np.inf  # of the values that are no suspects
+    high: float = -np.inf
+    suspects: Counter[float] = field(default_factory=Counter)
+    spacings: Counter[int] = field(default_factory=Counter)
+
+    def add(self, time: Ints, spacing: int, values: Floats, low: float, high: float) -> None:
+        """Good samples in time order, with their usual spacing and their extremes."""
+        self.count += len(time)
+        self.first, self.last = min(self.first, time[0]), max(self.last, time[-1])
+        if spacing:
+            self.spacings[spacing] += len(time)
+        while suspects := _MARKERS & {low, high}:
+            for suspect in suspects:
+                self.suspects[float(suspect)] += int((values == suspect).sum())
+                values = values[values != suspect]
+            low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+        self.low, self.high = min(self.low, low), max(self.high, high)
+
+    def markers(self) -> list[float]:
+        """Suspects that stand far from all the tag's other values."""
+        return [
+            value for value in self.suspects if (self.low > value / 2 if value < 0 else self.high < value / 2)
+        ]
+
+    def cadence(self, shuffled: bool) -> int | None:
+        if self.first == self.last:
+            return None
+        cadence = mean = (self.last - self.first) / (self.count - 1)
+        if self.spacings:
+            spacings, weights = zip(*sorted(self.spacings.items()), strict=True)
+            cadence = spacings[np.searchsorted(np.cumsum(weights), sum(weights) / 2)]
+        if shuffled:  # each block then holds only some of the rows of its period
+            cadence = min(cadence, mean)
+        whole = round(cadence / SECOND) * SECOND
+        return whole if abs(whole - cadence) <= 0.05 * cadence else max(1, round(cadence))
+
+
+def usual_spacing(time: Ints) -> int:
+    """The lower median, so that it is a spacing that occurs; 0 if there is none."""
+    spacings = np.diff(time)
+    spacings = spacings[spacings > 0]
+    middle = (len(spacings) - 1) // 2
+    return int(np.partition(spacings, middle)[middle]) if len(spacings) else 0
