@@ -129,7 +129,7 @@ class Intake(Stateful):
         tag, time, closed = samples.tag, samples.time, self.closed
         newest = self.clock.after(tag, time)
         through = self.clock.closable(newest, closed != NEVER)
-        if not self._would_close(through):
+        if not self._would_close(through, int(time.min())):
             self.clock.hear(tag, newest)
             self._wait(samples)
             return len(samples)
@@ -137,6 +137,8 @@ class Intake(Stateful):
             stops, reached = [len(samples)], [through]
         else:
             progress = self.clock.progress(tag, time, closed)
+            if closed == NEVER:
+                progress[progress * self._step < np.minimum.accumulate(time).clip(max=self._earliest)] = NEVER
             closings = np.flatnonzero(np.diff(progress, prepend=closed) > 0)
             late = np.flatnonzero(time[1:] <= progress[:-1] * self._step) + 1
             before_late = np.searchsorted(closings, late) - 1
@@ -151,8 +153,11 @@ class Intake(Stateful):
             yield self.release(through)
         return stops[-1]
 
-    def _would_close(self, through: int) -> bool:
-        return through > self.closed and through * self._step > NEVER // 2
+    def _would_close(self, through: int, earliest: int = _LATEST) -> bool:
+        """The first step to close is one that holds a sample."""
+        if self.closed == NEVER:
+            return through * self._step >= min(earliest, self._earliest)
+        return through > self.closed
 
     def _wait(self, samples: Samples) -> None:
         earliest = int(samples.time.min())

@@ -68,17 +68,19 @@ class Stepper(Stateful):
         for name, signal in self.held.items():
             own = samples[samples.tag == column[name]]
             signal.add(own.time, own.value)
-        for name, target in self._spec.targets.items():
-            rows = np.flatnonzero(samples.tag == column[name])
+        places = {name: np.flatnonzero(samples.tag == column[name]) for name in self._spec.targets}
+        for name, rows in places.items():
+            target = self._spec.targets[name]
             for condition in target.invalid_when:
                 invalid = self.held[condition.tag].met(condition, samples.time[rows], target.settle)
                 samples.value[rows[invalid]] = np.nan
-            if conversion := target.conversion:
+        steps = step_of(samples.time, self.step)
+        self.table.add(steps, samples.tag, samples.value)  # unconverted, so that step means can be fed again
+        for name, rows in places.items():
+            if conversion := self._spec.targets[name].conversion:
                 beside = {tag: self.held[tag].at(samples.time[rows]) for tag in conversion.tags}
                 samples.value[rows] = conversion.apply(samples.value[rows], beside)
             self.readings[name].add(samples.time[rows], samples.value[rows])
-        steps = step_of(samples.time, self.step)
-        self.table.add(steps, samples.tag, samples.value)
         distinct = steps[np.append(True, steps[1:] != steps[:-1])]
         self.occupied = np.union1d(self.occupied, distinct[distinct > release.closed])
         return samples

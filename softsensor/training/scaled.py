@@ -1,0 +1,38 @@
+"""Networks with their scaling around them, so that a graph takes and gives the plant's own units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from softsensor.domain.samples import Floats
+from softsensor.engine.health import InputProfile
+from softsensor.engine.model import TargetProfile
+from softsensor.training.networks import Network
+
+
+class Scaled(nn.Module):
+    """The mean of its members, each of which sees as much of the window as it was built for."""
+
+    def __init__(
+        self, members: Sequence[Network], inputs: InputProfile, targets: Sequence[TargetProfile]
+    ) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(members)
+        self.networks = list(members)
+        self.lookback = max(member.shape.lookback for member in members)
+        self.forecaster = members[0].shape.forecaster
+        levels = np.array([(target.mean, target.scale) for target in targets]).T
+        tags = np.hstack([(inputs.mean, inputs.scale), levels][: 1 + self.forecaster])
+        self.tag_mean, self.tag_scale = (nn.Buffer(row.clone()) for row in torch.tensor(tags).float())
+        self.mean, self.scale = (nn.Buffer(row.clone()) for row in torch.tensor(levels).float())
+
+    def standardised(self, windows: Tensor) -> Tensor:
+        scores = (windows - self.tag_mean) / self.tag_scale
+        outputs = [member(scores[:, -member.shape.lookback :]) for member in self.networks]
+        mean = torch.stack(outputs).mean(dim=0) if len(outputs) > 1 else outputs[0]
+        return mean + scores[:, -1:, -self.networks[0].shape.targets :] if self.forecaster else mean
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.standardised(windows) * self.scale + self.mean

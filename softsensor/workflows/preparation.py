@@ -1,0 +1,64 @@
+"""From a unit's history to the table that its models are trained on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from softsensor.config.unit import TagSettings, UnitSettings
+from softsensor.domain.durations import format_duration, format_time, parse_time
+from softsensor.domain.errors import UserError
+from softsensor.history import History
+from softsensor.history.roles import near_copies
+from softsensor.training.table import Table, build_table
+
+FEWEST_READINGS = 200  # steps
+_TRAINING_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Prepared:
+    table: Table  # with every tag that may be an input
+    until: int
+    cadences: dict[str, int]
+    notes: list[str]
+
+
+def default_until(unit: UnitSettings, history: History) -> int:
+    """Leaves the last fifth for the backtest."""
+    return int(history.first + _TRAINING_SHARE * (history.last - history.first)) // unit.step * unit.step
+
+
+def prepare(unit: UnitSettings, history: History, until: int | None = None) -> Prepared:
+    until = default_until(unit, history) if until is None else until
+    cadences = dict.fromkeys(history.names, unit.step) | history.cadences
+    spec = unit.spec(cadences)
+    names = unit.inputs or [name for name in history.names if unit.may_feed_estimator(name)]
+    if not names:
+        raise UserError(
+            "The history has no process tag beside the targets. Give files that hold the DCS tags too."
+        )
+    exclude = [
+        (parse_time(start, unit.timezone), parse_time(stop, unit.timezone))
+        for start, stop in unit.training.exclude
+    ]
+    table = build_table(spec, list(dict.fromkeys(names)), history.chunks(), until, unit.horizon, exclude)
+    needed = FEWEST_READINGS + 5 * (unit.horizon + max(map(spec.lag, spec.targets)))
+    for name, count in zip(table.target_names, (~np.isnan(table.targets)).sum(axis=0), strict=True):
+        if count < needed:
+            raise UserError(
+                f"Too little history: {name!r} has believable readings in {count} steps of "
+                f"{format_duration(unit.step)} before {format_time(until)}, and training needs {needed}. "
+                "Give more history, a later --until or a shorter step."
+            )
+    notes = []
+    for name, readings in zip(table.target_names, table.targets.T, strict=True):
+        copies = [table.names[i] for i in near_copies(table.inputs, readings, lag=spec.lag(name))]
+        for copy in copies:
+            if unit.tags.get(copy, TagSettings()).model_fields_set & {"role"}:
+                continue  # the configuration vouches for it
+            notes.append(
+                f"{copy!r} is a near-copy of {name!r} and would fail with the analyser, so it is barred as "
+                'an input. If it is an instrument of its own, give it role = "process".'
+            )
+            table = table.columns([other for other in table.names if other != copy])
+    return Prepared(table, until, cadences, notes)

@@ -1,0 +1,91 @@
+"""From a unit's history to its bundle."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from softsensor.bundle.folder import check_writable, write_bundle
+from softsensor.bundle.manifest import Input, Manifest, Target
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.errors import UserError
+from softsensor.history import History
+from softsensor.training.learning import Listener, Trained, learn
+from softsensor.training.networks import check_sizes
+from softsensor.training.selection import select_inputs
+from softsensor.training.study import Study
+from softsensor.training.table import Table
+from softsensor.workflows.preparation import Prepared, prepare
+
+
+def _silent(_what: str, _epoch: int, _error: float) -> None:
+    pass
+
+
+def train(
+    unit: UnitSettings, history: History, path: Path, until: int | None = None, listener: Listener = _silent
+) -> Manifest:
+    check_writable(path)
+    if unit.training.network != "auto":
+        check_sizes(unit.training.network, unit.training.sizes)
+    elif unit.training.sizes:
+        raise UserError("training.sizes belong to one network. Name it in training.network, or remove them.")
+    return train_prepared(unit, prepare(unit, history, until), path, listener)
+
+
+def train_prepared(
+    unit: UnitSettings, prepared: Prepared, path: Path, listener: Listener = _silent
+) -> Manifest:
+    spec = replace(unit.spec(prepared.cadences), frozen=False)  # a frozen correction must first be learned
+    study = Study(spec, _selected(unit, prepared.table), unit.horizon)
+    trained = learn(study, unit.training, listener)
+    manifest = _manifest(study, prepared, trained)
+    return write_bundle(path, manifest, trained.estimator, trained.forecaster, trained.learned)
+
+
+def _selected(unit: UnitSettings, table: Table) -> Table:
+    if unit.inputs is None:
+        arguments = table.inputs, table.targets, table.names, table.target_names
+        chosen = select_inputs(*arguments, unit.selection, unit.training.seed).chosen
+        return table.columns([name for name in table.names if name in chosen])
+    if not table.names:
+        raise UserError('Every input is a near-copy of a target. Add others, or give one role = "process".')
+    for name, values in zip(table.names, table.inputs[table.active].T, strict=True):
+        if np.isnan(values).mean() > 0.5:
+            raise UserError(
+                f"The input {name!r} is missing in over half of the steps. Remove it from inputs."
+            )
+    return table
+
+
+def _manifest(study: Study, prepared: Prepared, trained: Trained) -> Manifest:
+    spec, columns = study.spec, asdict(study.inputs)
+    inputs = [
+        Input(
+            name,
+            spec.tag(name).role == "totaliser",
+            **{key: values[i].tolist() for key, values in columns.items()},
+        )
+        for i, name in enumerate(columns.pop("names"))
+    ]
+    targets = [
+        Target(
+            delay=spec.targets[target.name].delay,
+            conversion=msgspec.to_builtins(spec.targets[target.name].conversion),
+            **asdict(target),
+        )
+        for target in study.targets
+    ]
+    return Manifest(
+        network=trained.network,
+        forecast_network=trained.forecast_network,
+        step=spec.step,
+        horizon=study.horizon,
+        trained_from=int(study.table.steps[0]) * spec.step,
+        trained_until=prepared.until,
+        input_profiles=inputs,
+        targets=targets,
+        cadences=prepared.cadences,
+        notes=prepared.notes + trained.notes,
+    )
