@@ -9,7 +9,9 @@ import typer
 from softsensor.domain.errors import UserError
 
 _EXTRAS = {
-    **dict.fromkeys(("torch", "onnx", "sklearn", "optuna", "statsmodels"), "train"),
+    **dict.fromkeys(
+        ("torch", "onnx", "sklearn", "optuna", "statsmodels", "threadpoolctl", "tomlkit"), "train"
+    ),
     "amqtt": "demo",
 }
 

@@ -21,7 +21,7 @@ NEVER = -(2**50)
 
 
 class Clock(Stateful):
-    SAVED = ("newest", "heard", "live", "elapsed", "timers")
+    SAVED = ("newest", "heard", "live", "newcomer", "elapsed", "timers")
 
     def __init__(self, spec: UnitSpec, tags: Tags, inputs: Sequence[str]) -> None:
         self._spec, self._tags = spec, tags
@@ -31,20 +31,24 @@ class Clock(Stateful):
         self.newest: Ints = np.zeros(0, np.int64)  # stamp, by tag
         self.heard = np.zeros(0, np.int64)  # `elapsed` at its last sample, by tag
         self.live = np.zeros(0, bool)
+        self.newcomer = np.zeros(0, np.int64)  # a stamp that a tag must pass before it votes, or NEVER
         self.elapsed = 0
         self.timers: list[list[int]] = []  # the time that the clock reached, and `elapsed` when it did
         self.review_tags()
 
-    def review_tags(self) -> None:
-        """Works out who is waited for and who keeps the clock."""
+    def review_tags(self, newcomer: int = NEVER) -> None:
+        """Works out who is waited for and who keeps the clock. A tag that turns up in a running unit has
+        no vote until it has reported a step after `newcomer`, so that stray tags cannot stop the clock."""
         tags, step = self._tags, self._spec.step
         added = len(tags) - len(self.newest)
         self.newest = np.append(self.newest, np.full(added, NEVER))
         self.heard = np.append(self.heard, np.full(added, self.elapsed))
         self.live = np.append(self.live, np.ones(added, bool))
+        self.newcomer = np.append(self.newcomer, np.full(added, newcomer))
         live = self.live & [tag.role != "ignore" for tag in tags.specs]
         pace = np.maximum(np.where(tags.on_change, tags.max_age, tags.cadence), step)
-        self._voters = live & (pace == pace[live].min()) if live.any() else ~live
+        able = next(some for some in (live & (self.newcomer == NEVER), live, ~live) if some.any())
+        self._voters = able & (pace == pace[able].min())
         if self._voters[self._inputs].sum() >= 3:
             self._voters &= np.isin(np.arange(len(tags)), self._inputs)
         self._quorum = (int(self._voters.sum()) + 1) // 2
@@ -96,8 +100,9 @@ class Clock(Stateful):
         self.elapsed += elapsed
         # Measured from the unit's last sample, so that its silence as a whole takes nobody's vote.
         live = self.heard >= self.heard.max() - self._tags.max_age - self._spec.grace
-        if (live != self.live).any():
-            self.live = live
+        proven = (self.newcomer > NEVER) & (self.newest >= self.newcomer + self._spec.step)
+        if proven.any() or (live != self.live).any():
+            self.live, self.newcomer[proven] = live, NEVER
             self.review_tags()
         reached = self._median(self.newest) // self._spec.step * self._spec.step
         expired = [time for time, since in self.timers if self.elapsed - since >= self._spec.grace]

@@ -64,7 +64,7 @@ class Intake(Stateful):
                 if not self._tags.take_on(samples.names[samples.tag[row]]):
                     break
                 columns[samples.tag[row]] = len(self._tags) - 1
-                self.clock.review_tags()
+                self.clock.review_tags(NEVER if self.closed == NEVER else int(samples.time[row]))
         yield from self._feed_known(columns, samples[start:])
 
     def tick(self, elapsed: int) -> Iterator[Release]:

@@ -62,6 +62,12 @@ def test_one_wrong_clock_neither_stalls_nor_hurries_the_others(wrong, offset):
     assert all(estimate.value is not None for estimate in of(records, "estimate"))
 
 
+def test_stray_tags_do_not_stop_the_clock():
+    unit = engine()
+    feed(unit, scans(3) + [(f"stray{i}", T0 + 2 * STEP, 1.0) for i in range(9)])
+    assert labels(feed(unit, scans(20, T0 + 3 * STEP)), "step_mean")[-1] == 21
+
+
 def test_the_last_live_tag_takes_over_the_clock():
     unit, records = started(), []
     for row in scans(130, T0 + 10 * STEP, names=["NOx"]):
