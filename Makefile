@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint servers soak demo-bundles
+
+demo: .venv/demo-installed
+	$(BIN)/softsensor-sim demo $(ARGS)
+
+test: lint servers
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+servers:
+	@sh tests/get-servers.sh
+
+soak: .venv/dev-installed servers
+	SOAK=1 $(BIN)/pytest -s --timeout 3600 tests/service/test_soak.py tests/service/test_equals_backtest.py
+
+demo-bundles: .venv/dev-installed
+	$(BIN)/python -m simulator.retrain
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/demo-installed: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable ".[demo]"
+	@touch $@
+
+.venv/dev-installed: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable ".[train,demo,dev]"
+	@touch $@ .venv/demo-installed
