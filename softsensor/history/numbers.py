@@ -13,7 +13,7 @@ from softsensor.history.sheets import BLANKS
 REJECTED = np.inf  # a cell that holds something other than a number; a blank one is NaN
 
 _SWITCHES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "wahr": 1.0, "falsch": 0.0}
-_FILLERS = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))|^=?[\"']|[\"']$|\s*%$")
+_FILLERS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))|^=?[\"']|[\"']$|\s*%$")
 _PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),

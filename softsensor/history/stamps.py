@@ -25,12 +25,12 @@ _MONTHS = {
     for name in names.split()
 }  # fmt: skip
 _CLOCK = (
-    r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?\s*(?P<half>[ap]m)?"
-    r"\s*(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?"
+    r"\s*(?P<half>[ap]m)?\s*(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 )
 _STAMP = (
-    r"^(?P<a>\d{4}|\d\d?|[a-zä]{3,9})(?P<mark>[-/. 年])\s?(?P<b>\d\d?|[a-zä]{3,9})[-/., 月]{1,2}(?P<c>\d{4}|\d\d?)"
-    rf"[.日]?(?:[t_, ]+{_CLOCK})?$"
+    r"^(?P<a>\d{4}|\d\d?|[a-zä]{3,9})(?P<mark>[-/. 年])\s?(?P<b>\d\d?|[a-zä]{3,9})[-/., 月]{1,2}"
+    rf"(?P<c>\d{{4}}|\d\d?)[.日]?(?:[t_, ]+{_CLOCK})?$"
 )
 
 
