@@ -1,17 +1,17 @@
 """Settings for choosing a model's inputs."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from softsensor.config.section import Section
 
-Method = Literal["forest", "pearson", "mutual_information"]
+Method = Literal["forest", "pearson", "mutual_information", "none"]
 
 
 class SelectionSettings(Section):
     method: Method = "forest"
-    """How tags are ranked: a random forest's out-of-bag permutation importance, or one tag at a time."""
+    """How tags are ranked: a random forest's out-of-bag permutation importance, one at a time, or `none`."""
     threshold: float | dict[str, float] | None = None
     """The least importance that keeps a tag: one number, or one for each target. Default: any sign of use."""
     cumulative: float | None = Field(None, gt=0, le=1)
@@ -26,3 +26,9 @@ class SelectionSettings(Section):
     """Trees in each target's forest."""
     linear_base: bool = True
     """Grow each tree on what a few linear terms leave unexplained. `false` is the papers' plain forest."""
+
+    def by_method(self, method: str) -> Self:
+        """A threshold stays with the method that it was set for, as each has a scale of its own."""
+        return (
+            self if method == self.method else self.model_copy(update={"method": method, "threshold": None})
+        )

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.feature_selection import mutual_info_regression
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
 
 from softsensor.config.selection import Method, SelectionSettings
 from softsensor.domain.samples import Floats, Ints
@@ -96,7 +97,7 @@ def forest(evidence: Evidence, settings: SelectionSettings, seed: int) -> Floats
         ).fit(levels[bag], rest[bag])
         return _shuffled_errors(tree, levels[out], values[out] * slopes, rest[out], owners, random)
 
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         return np.mean(list(pool.map(grow, np.random.default_rng(seed).spawn(settings.trees))), axis=0)[:tags]
 
 
@@ -159,4 +160,5 @@ MEASURES: dict[Method, Callable[[Evidence, SelectionSettings, int], Floats]] = {
     "forest": forest,
     "pearson": pearson,
     "mutual_information": mutual_information,
+    "none": pearson,  # only to put the tags in order
 }

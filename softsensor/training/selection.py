@@ -83,7 +83,9 @@ def _flaw(column: Floats) -> str | None:
 
 
 def choose(ranking: Ranking, settings: SelectionSettings) -> list[str]:
-    thresholds = thresholds_of(ranking, settings)
+    if settings.method == "none":
+        return ranking.names
+    thresholds = _thresholds(ranking, settings)
     cuts = [_cut(*each, settings.cumulative) for each in zip(ranking.importance.T, thresholds, strict=True)]
     kept = np.any(cuts, axis=0) if settings.shared == "union" else np.all(cuts, axis=0)
     if not kept.any():
@@ -97,7 +99,7 @@ def choose(ranking: Ranking, settings: SelectionSettings) -> list[str]:
     return [ranking.names[index] for index in order if kept[index]][: settings.max_inputs]
 
 
-def thresholds_of(ranking: Ranking, settings: SelectionSettings) -> list[float]:
+def _thresholds(ranking: Ranking, settings: SelectionSettings) -> list[float]:
     names, given = ranking.target_names, settings.threshold
     if isinstance(given, float):
         return [given] * len(names)

@@ -1,0 +1,95 @@
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from softsensor.cli.durations import duration_option
+from softsensor.cli.options import Config, HistoryFiles, OneUnit, Until, time_option
+from softsensor.domain.errors import UserError, did_you_mean
+
+
+def compare(
+    config: Config,
+    history: HistoryFiles,
+    networks: Annotated[
+        list[str] | None,
+        Option(
+            "--network",
+            "--networks",
+            metavar="NAMES",
+            help="Those of train, arima, or all. Default: linear,mlp,itransformer and the configured one.",
+        ),
+    ] = None,
+    selections: Annotated[
+        list[str] | None,
+        Option(
+            "--selection",
+            metavar="NAMES",
+            help="Of forest, pearson, mutual_information and none, or all. Default: as configured.",
+        ),
+    ] = None,
+    seeds: Annotated[int, Option(min=1, max=100, help="How often each network is trained.")] = 3,
+    budget: Annotated[
+        str | None,
+        Option(metavar="DURATION", help="The time for fitting each model. Default: as configured."),
+    ] = None,
+    until: Until = None,
+    out: Annotated[Path, Option(metavar="DIR", help="For compare.csv and compare.html.")] = Path(
+        "comparison"
+    ),
+    unit_name: OneUnit = None,
+) -> None:
+    """Train several networks and selection methods, and score them on the same later rows.
+
+    The last reading and the correction alone stand beside them. The unit's bundle is left as it is.
+
+    Example: softsensor compare plant.toml history.csv --network mlp,msgnet,arima --selection forest,pearson
+    """
+    from typing import get_args
+
+    from softsensor.cli.reading import unit_history
+    from softsensor.config.selection import Method
+    from softsensor.config.settings import load_settings
+
+    settings = load_settings(config)
+    name, unit = settings.pick_one(unit_name)
+    end = time_option("--until", until, unit.timezone)
+    if budget is not None:
+        training = unit.training.model_copy(update={"budget": duration_option("--budget", budget)})
+        unit = unit.model_copy(update={"training": training})
+    methods = _names("--selection", selections, list(get_args(Method)))
+
+    from softsensor.training.networks import NETWORKS
+    from softsensor.workflows import compare as workflow
+    from softsensor.workflows.compare_report import headline, summaries, write_comparison
+
+    usual = [name for name in NETWORKS if name in ("linear", "mlp", "itransformer", unit.training.network)]
+    models = _names("--network", networks, [*NETWORKS, workflow.ARIMA], also=["auto"]) or usual
+    methods = methods or [workflow.CONFIGURED if unit.inputs else unit.selection.method]
+    rows = unit_history(settings, name, history)
+    out.mkdir(parents=True, exist_ok=True)  # a wrong path should fail before the work, not after it
+    comparison = workflow.compare(
+        unit,
+        rows,
+        models,
+        methods,
+        range(unit.training.seed, unit.training.seed + seeds),
+        end,
+        lambda what, done, total: print(f"[{done + 1}/{total}] {what}", file=sys.stderr),
+    )
+    write_comparison(comparison, name, out)
+    print(f"{name}: {headline(comparison)}\n")
+    for table in summaries(comparison):
+        table.print()
+    print(f"Every metric and lead: {out / 'compare.csv'}\nReport: {out / 'compare.html'}")
+
+
+def _names(flag: str, given: list[str] | None, known: list[str], also: Sequence[str] = ()) -> list[str]:
+    """From an option that may be repeated, or hold several names between commas."""
+    names = [name.strip().lower() for text in given or () for name in text.split(",")]
+    for name in set(names) - {*known, *also, "all"}:
+        hint = did_you_mean(name, known) or f" Choose from {', '.join(known)}."
+        raise UserError(f"{flag}: there is no {name!r}.{hint}")
+    return known if "all" in names else list(dict.fromkeys(names))

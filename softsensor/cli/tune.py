@@ -1,0 +1,67 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from softsensor.cli.durations import duration_option
+from softsensor.cli.options import Config, HistoryFiles, OneUnit, Until, time_option
+from softsensor.domain.errors import UserError
+
+
+def tune(
+    config: Config,
+    history: HistoryFiles,
+    network: Annotated[str | None, Option(help="Default: the configured one, else itransformer.")] = None,
+    budget: Annotated[str, Option(metavar="DURATION", help="How long to search.")] = "10m",
+    trials: Annotated[int | None, Option(min=1, help="Stop sooner, after this many trials.")] = None,
+    storage: Annotated[
+        str | None,
+        Option(
+            metavar="FILE|URL", help="Where trials are kept and shared. Default: NAME.trials beside CONFIG."
+        ),
+    ] = None,
+    until: Until = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The tuned configuration. Default: NAME.tuned.toml beside CONFIG."),
+    ] = None,
+    unit_name: OneUnit = None,
+) -> None:
+    """Search network sizes, training settings and selection thresholds, and write a configuration for train.
+
+    Run it again to search on, or on several machines with the same --storage. Ctrl-C keeps the best so far.
+
+    Example: softsensor tune plant.toml history.csv --budget 30m
+    """
+    from softsensor.cli.reading import unit_history
+    from softsensor.config.settings import load_settings
+
+    settings = load_settings(config)
+    name, unit = settings.pick_one(unit_name)
+    end, allowed = time_option("--until", until, unit.timezone), duration_option("--budget", budget)
+    out = out or config.with_suffix(".tuned.toml")
+    if out.is_dir() or not out.parent.is_dir():
+        raise UserError(f"--out: {out} cannot be written. Give a file in an existing folder.")
+
+    import optuna
+
+    from softsensor.workflows import tune as workflow
+    from softsensor.workflows.preparation import prepare
+    from softsensor.workflows.tune_files import open_storage, write_tuned
+    from softsensor.workflows.tune_report import best_trials, trial_line
+    from softsensor.workflows.variants import with_network
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    network = network or unit.training.network
+    unit = with_network(unit, "itransformer" if network == "auto" else network)
+    store = open_storage(storage or str(config.with_suffix(".trials")))
+    prepared = prepare(unit, unit_history(settings, name, history), end)
+    tuned = workflow.tune(
+        unit, prepared, store, allowed, trials, lambda trial: print(trial_line(trial), file=sys.stderr)
+    )
+    write_tuned(config, name, tuned.changes, out)
+    best_trials(tuned).print()
+    if out.resolve().parent != config.resolve().parent:
+        print(f"Relative paths in {out}, such as the bundle's, now start from {out.parent}.")
+    print(f"The best settings are in {out}. Give it to softsensor train, with the same history.")

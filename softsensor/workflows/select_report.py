@@ -1,0 +1,81 @@
+"""A selection as a table and a heat map."""
+
+from html import escape
+
+import numpy as np
+
+from softsensor.config.selection import Method
+from softsensor.domain.durations import format_duration
+from softsensor.evaluation.plots import BLUE, Plot
+from softsensor.evaluation.tables import Cell, Table
+from softsensor.training.selection import Ranking, Selection
+
+_RUNNERS_UP = 8
+_MEANINGS: dict[Method, str] = {
+    "forest": "the rise in out-of-bag squared error when the tag is shuffled, over the target's variance",
+    "pearson": "the size of the correlation",
+    "mutual_information": "the mutual information in nats",
+    "none": "the size of the correlation, and cuts nothing",
+}
+
+
+def order(selection: Selection, everything: bool = False) -> list[int]:
+    """The chosen tags, and then the best of the others."""
+    ranking = selection.ranking
+    chosen = [ranking.names.index(name) for name in selection.chosen]
+    others = [int(tag) for tag in np.argsort(-ranking.importance.max(axis=1)) if tag not in chosen]
+    return chosen + others[: None if everything else _RUNNERS_UP]
+
+
+def importance_table(selection: Selection, method: Method, step: int, everything: bool = False) -> Table:
+    ranking = selection.ranking
+    rows: list[list[Cell]] = []
+    for tag in order(selection, everything):
+        name, lag = ranking.names[tag], int(ranking.lags[tag, ranking.importance[tag].argmax()])
+        importances = [f"{value:z.3f}" for value in ranking.importance[tag]]
+        rows.append(
+            [
+                name,
+                "yes" * (name in selection.chosen),
+                *importances,
+                format_duration(lag * step) if lag else "",
+            ]
+        )
+    return Table(
+        f"{len(selection.chosen)} of {len(ranking.names) + len(ranking.unfit)} tags chosen",
+        ["tag", "chosen", *ranking.target_names, "lag"],
+        rows,
+        f"Importance is {_MEANINGS[method]}. The tag says most at its lag, which need not be a dead time.",
+        words=2,
+    )
+
+
+def unfit_table(ranking: Ranking) -> Table:
+    return Table("Not ranked", ["tag", "why"], list(ranking.unfit.items()), words=2)
+
+
+def heat_map(selection: Selection) -> Plot:
+    ranking, tags = selection.ranking, order(selection)
+    importance = np.maximum(ranking.importance[tags], 0)
+    trace = {
+        "type": "heatmap",
+        "x": [escape(name, quote=False) for name in ranking.target_names],
+        "y": [escape(ranking.names[tag], quote=False) for tag in tags],
+        # By the root, or one strong tag would leave all the others white.
+        "z": np.sqrt(importance / np.maximum(importance.max(axis=0), 1e-12)).round(3).tolist(),
+        "text": importance.round(3).tolist(),
+        "texttemplate": "%{text:.3f}",
+        "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>",
+        "colorscale": [[0, "#ffffff"], [1, BLUE]],
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }
+    axis = {"type": "category", "automargin": True, "showgrid": False, "ticks": ""}
+    layout = {
+        "height": 70 + 22 * len(tags),
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "xaxis": axis | {"side": "top"},
+        "yaxis": axis | {"autorange": "reversed", "ticksuffix": " ", "dtick": 1},
+    }
+    return Plot("Importance", [trace], layout, f"The first {len(selection.chosen)} are chosen.")

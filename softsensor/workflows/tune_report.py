@@ -1,0 +1,38 @@
+"""A search's trials in words."""
+
+from optuna.trial import FrozenTrial, TrialState
+
+from softsensor.evaluation.tables import Cell, Table, cell_text
+from softsensor.workflows.tune import Tuned
+
+_SHOWN = 5
+
+
+def trial_line(trial: FrozenTrial) -> str:
+    outcome = f"RRMSE {cell_text(trial.value)}" if trial.state == TrialState.COMPLETE else "stopped early"
+    return f"trial {trial.number}: {outcome}; {_settings(trial)}"
+
+
+def best_trials(tuned: Tuned) -> Table:
+    finished = [trial for trial in tuned.trials if trial.state == TrialState.COMPLETE]
+    ranked = sorted(finished, key=lambda trial: trial.values)
+    shown = ranked[:_SHOWN] + [trial for trial in ranked[_SHOWN:] if not trial.params]
+    rows: list[list[Cell]] = [
+        [f"trial {trial.number}", _settings(trial), trial.user_attrs["inputs"], trial.value]
+        for trial in shown
+    ]
+    return Table(
+        f"{len(tuned.trials)} trials, of which {len(finished)} ran to the end",
+        ["", "settings", "inputs", "RRMSE"],
+        [*rows, ["last reading", "", None, tuned.best.user_attrs["last_reading"]]],
+        "Scored on the newest training rows, so the best is flattered. A backtest gives the fair score.",
+        words=2,
+    )
+
+
+def _settings(trial: FrozenTrial) -> str:
+    if not trial.params:
+        return "as configured"
+    training = dict(trial.user_attrs["changes"]["training"])
+    values = training.pop("sizes") | {key: training[key] for key in ("batch_size", "learning_rate")}
+    return ", ".join(f"{key} {value}" for key, value in values.items())
