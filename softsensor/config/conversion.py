@@ -19,7 +19,7 @@ LITRES_A_MOLE_AND_KELVIN = 22.414 / 273.15  # an ideal gas at 101.325 kPa
 class ConversionSettings(Section):
     from_ppm: Gas | None = None
     """The gas, to turn ppm into mg/Nm3. NOx counts as NO2."""
-    celsius: float = Field(0, ge=0, le=25)
+    celsius: float = Field(default=0, ge=0, le=25)
     """The temperature of the normal cubic metre."""
     water: str | float | None = None
     """Water vapour in % by volume: a tag, or a constant."""
@@ -27,11 +27,11 @@ class ConversionSettings(Section):
     """Which analysers measure wet gas, where `water` is given."""
     oxygen: str | None = None
     """The tag of the stack's O2 in %."""
-    reference_oxygen: float | None = Field(None, ge=0)
+    reference_oxygen: float | None = Field(default=None, ge=0)
     """The O2 that the limit refers to, such as 11 for waste."""
-    air_oxygen: float = Field(21, ge=20.9, le=21)
+    air_oxygen: float = Field(default=21, ge=20.9, le=21)
     """The O2 of air in the permit's formula: 21, or 20.9 as usual in the US."""
-    max_oxygen: float = Field(19, le=20.5)
+    max_oxygen: float = Field(default=19, le=20.5)
     """Dry O2 above which the correction is not believed, as it diverges towards air."""
     above_max_oxygen: Literal["invalid", "cap"] = "invalid"
     """Whether such a reading counts for nothing, or is corrected as if O2 were `max_oxygen`."""

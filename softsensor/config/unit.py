@@ -7,14 +7,14 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import Field, field_validator, model_validator
 
-from softsensor.config.averages import AverageSettings
+from softsensor.config.averages import AverageSettings, Period
 from softsensor.config.conversion import ConversionSettings
 from softsensor.config.history import HistorySettings
 from softsensor.config.section import ConditionText, Duration, OneOrMany, RelativePath, Section
 from softsensor.config.selection import SelectionSettings
 from softsensor.config.topics import TopicSettings
 from softsensor.config.training import TrainingSettings
-from softsensor.domain.durations import DAY, HOUR, MINUTE, SECOND, format_duration
+from softsensor.domain.durations import HOUR, SECOND, format_duration
 from softsensor.domain.errors import did_you_mean
 from softsensor.engine.spec import Role, TagSpec, TargetSpec, UnitSpec
 
@@ -62,17 +62,10 @@ class TargetSettings(TagSettings):
     """Readings count for nothing while any of these holds, such as `"CAL == 1"`."""
     settle: Duration = Field("0s")  # type: ignore[assignment]
     """How long readings stay invalid afterwards."""
-    limits: dict[Duration, float] = {}
+    limits: dict[Period, float] = {}
     """Emission limits by averaging period: `10m`, `30m`, `1h` or `24h`."""
     convert: ConversionSettings | None = None
     """Turns readings into the unit of the permit, which estimates, averages and limits then share."""
-
-    @field_validator("limits")
-    @classmethod
-    def _known_periods(cls, limits: dict[int, float]) -> dict[int, float]:
-        for period in limits.keys() - {10 * MINUTE, 30 * MINUTE, HOUR, DAY}:
-            raise ValueError(f"{format_duration(period)!r} is not a period. Use 10m, 30m, 1h or 24h")
-        return limits
 
     def spec(self, usual_cadence: int) -> TagSpec:
         tag = super().spec(usual_cadence)
@@ -183,4 +176,5 @@ class UnitSettings(Section):
             frozen=self.correction == "frozen",
             explain=self.explain,
             hurst_window=self.hurst_window,
+            averages=self.averages.rules(),
         )

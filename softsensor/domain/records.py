@@ -69,7 +69,12 @@ class Outlook(msgspec.Struct, gc=False):
     lower: float | None
     upper: float | None
     limit: float
-    allowed: float | None
+    allowed: float | None  # the level that the rest of the period may average
+    probability: float | None  # of exceeding the limit
+    so_far: float | None  # the mean of the readings
+    period_start: datetime
+    period_end: datetime
+    uom: str | None = None
 
 
 class Hurst(msgspec.Struct, gc=False):

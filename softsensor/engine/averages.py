@@ -1,169 +1,159 @@
-"""Hourly averages of every tag, on the unit's local clock and by the stamps as sent."""
+"""What a plant reports, and is warned by: averages, outlooks and limit alarms."""
 
-from functools import cache
-from zoneinfo import ZoneInfo
+from collections.abc import Mapping
+from operator import attrgetter, itemgetter
 
 import numpy as np
 
-from softsensor.domain.durations import HOUR, SECOND, format_duration, to_datetime
-from softsensor.domain.records import Average
-from softsensor.domain.samples import Floats, Ints, Samples
-from softsensor.engine.buckets import Buckets, mean_of
+from softsensor.domain.durations import DAY, HOUR, MINUTE
+from softsensor.domain.records import Average, Outlook, Record
+from softsensor.domain.samples import Ints, Samples
+from softsensor.engine.alarms import Alarms
 from softsensor.engine.clock import NEVER
+from softsensor.engine.held import Held
+from softsensor.engine.limits import LimitWatch
+from softsensor.engine.periods import Calendar
+from softsensor.engine.projection import Now, Projection
 from softsensor.engine.readings import Fault
+from softsensor.engine.sensor import Predictions
+from softsensor.engine.slots import TargetSlots
 from softsensor.engine.spec import REVISION_SPAN, UnitSpec
-from softsensor.engine.state import Stateful
-from softsensor.engine.stepper import Stepper
-from softsensor.engine.steps import step_of
+from softsensor.engine.state import Parts, Stateful
+from softsensor.engine.stepper import Closure, Stepper
+from softsensor.engine.tag_averages import TagAverages
 from softsensor.engine.tags import Tags
+from softsensor.engine.target_averages import Outcome, TargetAverages
 
-CELL = 30 * SECOND  # the finest slot
-PERIOD = HOUR
-MIN_COVERAGE = 0.75
+_GRAIN = 5 * MINUTE  # no period's border lies within one, in any zone
 
 
 class Averages(Stateful):
-    SAVED = ("cells", "due", "revisions", "faults", "closed")
+    SAVED = ("others", "targets", "watches", "newest", "closed")
 
-    def __init__(self, spec: UnitSpec, tags: Tags, stepper: Stepper) -> None:
-        self._spec, self._tags, self._stepper = spec, tags, stepper
-        self._zone = ZoneInfo(spec.timezone)
-        self.cells = Buckets()
-        self.due: dict[int, list[int]] = {}  # by period start: the columns with something new to report
-        self.revisions: dict[int, dict[int, int]] = {}  # by period start and column: the next revision
-        self.faults: dict[str, list[list]] = {}  # by target: first stamp, last stamp, reason, high
+    def __init__(self, spec: UnitSpec, tags: Tags, stepper: Stepper, alarms: Alarms) -> None:
+        self._spec, self._tags, self._stepper, self._calendar = spec, tags, stepper, Calendar(spec.timezone)
+        self.others = TagAverages(spec, tags, stepper.held)
+        self.targets, self.watches = Parts(), Parts()
+        self._limits: list[tuple[str, int, Projection, LimitWatch]] = []
+        for name, target in spec.targets.items():
+            slots = TargetSlots(spec, name, stepper)
+            self.targets[name] = TargetAverages(spec, name, slots, stepper.held, self._calendar)
+            for period in sorted(target.limits):
+                watch = self.watches[f"{period}/{name}"] = LimitWatch(
+                    spec, name, period, alarms, self._calendar
+                )
+                self._limits.append(
+                    (name, period, Projection(spec, name, period, slots, self._calendar), watch)
+                )
+        # Valid readings, from the last one before the open steps.
+        self.newest = Parts({name: Held(0) for name, target in spec.targets.items() if target.limits})
         self.closed = NEVER
+        self._forgotten = NEVER
 
     def add(self, samples: Samples) -> None:
         """`samples` are in the order of time."""
         self._forget()
-        time = (
-            samples.time - self._tags.stamped_at_end[samples.tag]
-            if self._tags.stamped_at_end.any()
-            else samples.time
-        )
-        if time is not samples.time:
-            order = np.argsort(time, kind="stable")
-            samples, time = samples[order], time[order]
-        self.cells.add(time // CELL, samples.tag, samples.value)
-        row = 0
-        while row < len(time):
-            start = self._start_of(int(time[row]))
-            stop = int(np.searchsorted(time, start + PERIOD))
-            columns = np.flatnonzero(np.bincount(samples.tag[row:stop]))
-            self._mark(start, columns.tolist())
-            for column in columns[
-                self._tags.on_change[columns]
-            ].tolist():  # a late value may be held into later periods
-                for later in range(start + PERIOD, start + PERIOD + self._tags.specs[column].max_age, PERIOD):
-                    if later in self.revisions:
-                        self._mark(later, [column])
-            row = stop
+        if not len(samples):
+            return
+        spec, column = self._spec, self._tags.column
+        if self._tags.stamped_at_end.any():
+            time = samples.time - self._tags.stamped_at_end[samples.tag]
+            samples = Samples(samples.names, samples.tag, time, samples.value)[
+                np.argsort(time, kind="stable")
+            ]
+        grains = samples.time // _GRAIN
+        moments = grains[np.append(True, grains[1:] != grains[:-1])] * _GRAIN
+        self.others.add(samples, np.unique(self._calendar.bounds(moments, HOUR)[0]).tolist())
+        running = samples[samples.tag == column[spec.running_when.tag]] if spec.running_when else samples[:0]
+        for name, averages in self.targets.items():
+            readings = samples[samples.tag == column[name]]
+            averages.slots.add(readings, running)
+            averages.mark(moments)
+            if spec.running_when and len(late := running.time[running.time < self.closed]):
+                first, last = late[[0, -1]] + spec.targets[name].delay
+                averages.mark(_span(first, last + spec.tag(spec.running_when.tag).max_age), only_sent=True)
+            if spec.targets[name].limits:
+                valid = readings[~np.isnan(readings.value)]
+                self.newest[name].forget(self.closed)
+                self.newest[name].add(valid.time, valid.value)
 
-    def doubt(self, target: str, fault: Fault) -> None:
-        faults = self.faults.setdefault(target, [])
-        shift = self._spec.tag(target).stamp == "end"
+    def run(self, closure: Closure, predictions: Predictions | None) -> list[Record]:
+        step, steps = self._spec.step, closure.steps
+        nows = {name: self._now(name, steps, predictions) for name in self.newest}
+        # Up to each fault by itself, so that every record goes out with what was known at its time.
+        faults = [(name, fault) for name, came in closure.arrivals.items() for fault in came.faults]
+        records: list[Record] = []
+        for name, fault in sorted(faults, key=lambda found: found[1].at):
+            if (fault.at - 1) * step > self.closed:
+                records += self.close((fault.at - 1) * step, nows)
+            self._doubt(name, fault)
+        return records + self.close(closure.through * step, nows)
+
+    def close(self, time: int, nows: Mapping[str, Now] | None = None) -> list[Record]:
+        """The averages that have ended by `time`, or have changed since, and the outlooks up to it."""
+        before, self.closed = self.closed, max(self.closed, time)
+        outcomes = [outcome for averages in self.targets.values() for outcome in averages.report(time)]
+        outlooks: list[Outlook] = []
+        for name, period, projection, watch in self._limits:
+            views = []
+            if now := (nows or {}).get(name):
+                first, stop = np.searchsorted(now.steps * self._spec.step, [before, time], side="right")
+                views = (
+                    projection.at(now[first:stop], self._stepper.readings[name].estimates)
+                    if stop > first
+                    else []
+                )
+            ended = [(max(o.end, before), o) for o in outcomes if (o.average.tag, o.period) == (name, period)]
+            for moment, event in sorted([*ended, *((view.time, view) for view in views)], key=itemgetter(0)):
+                if isinstance(event, Outcome):
+                    watch.close(event, moment)
+                else:
+                    outlooks.append(watch.step(event))
+        return [*self._in_order(outcomes, time), *sorted(outlooks, key=attrgetter("time"))]
+
+    def as_they_stand(self) -> list[Record]:
+        """The open averages too. They raise no alarm before they end."""
+        outcomes = [
+            outcome for averages in self.targets.values() for outcome in averages.report(NEVER, open_too=True)
+        ]
+        return [*self._in_order(outcomes, -NEVER)]
+
+    def _in_order(self, outcomes: list[Outcome], until: int) -> list[Average]:
+        ends = [((o.end, o.period), o.average) for o in outcomes if o.changed]
+        ends += [((end, HOUR), average) for end, average in self.others.report(until)]
+        return [average for _, average in sorted(ends, key=itemgetter(0))]
+
+    def _doubt(self, name: str, fault: Fault) -> None:
+        shift = self._spec.tag(name).stamp == "end"
         first, last = fault.first - shift, fault.last - shift
-        joins = faults and faults[-1][2:] == [fault.reason, fault.high]
-        if joins and 0 <= first - faults[-1][1] <= 2 * self._spec.tag(target).cadence:
-            faults[-1][1] = last
-        else:
-            faults.append([first, last, fault.reason, fault.high])
-        for start in range(self._start_of(max(first, last - REVISION_SPAN)), last + 1, PERIOD):
-            self._mark(start, [self._tags.column[target]])
+        self.targets[name].slots.doubt(first, last, fault)
+        self.targets[name].mark(np.array([last]))
+        self.targets[name].mark(_span(max(first, last - REVISION_SPAN), last), only_sent=True)
 
-    def close(self, time: int) -> list[Average]:
-        """The averages that have ended by `time`, or have changed since they did."""
-        self.closed = max(self.closed, time)
-        return self._report([start for start in self.due if start + PERIOD <= time])
-
-    def as_they_stand(self) -> list[Average]:
-        return self._report(list(self.due))
-
-    def _start_of(self, time: int) -> int:
-        offset = to_datetime(time).astimezone(self._zone).utcoffset()
-        return time - (time + round(offset.total_seconds() if offset else 0) * SECOND) % PERIOD
-
-    def _mark(self, start: int, columns: list[int]) -> None:
-        self.due[start] = sorted({*self.due.get(start, ()), *columns})
-
-    def _report(self, starts: list[int]) -> list[Average]:
-        return [average for start in sorted(starts) for average in self._period(start)]
-
-    def _period(self, start: int) -> list[Average]:
-        tags, columns = self._tags, set(self.due.pop(start))
-        if start not in self.revisions:
-            columns |= {tags.column[name] for name in self._spec.targets}
-        columns |= set(np.flatnonzero(tags.on_change).tolist()) - self.revisions.get(start, {}).keys()
-        revisions = self.revisions.setdefault(start, {})
-        sums, counts = self.cells.read(start // CELL, (start + PERIOD) // CELL, len(tags))
-        value, coverage = np.zeros(len(tags)), np.zeros(len(tags))
-        slots = {}
-        for cadence in set(tags.cadence.tolist()):
-            own = tags.cadence == cadence
-            means, weights = slots[cadence] = _slots(sums, counts, cadence)
-            value[own], coverage[own] = _mean(means, weights)[own], weights.mean(axis=0)[own]
-        averages, moment, period = [], to_datetime(start), format_duration(PERIOD)
-        for column in sorted(columns):
-            name, tag = tags.names[column], tags.specs[column]
-            mean, share = float(value[column]), float(coverage[column])
-            if tag.on_change:
-                integral, held = self._stepper.held[name].integrate(np.array([start, start + PERIOD]))
-                mean, share = float(mean_of(integral, held)[0]), float(held[0] / PERIOD)
-            if not share and name not in self._spec.targets:
-                continue
-            revisions[column] = revisions.get(column, -1) + 1
-            valid = share >= MIN_COVERAGE - 1e-9
-            average = Average(moment, period, name, mean if share else None, share, valid, revisions[column])
-            average.uom, average.reason = tag.uom, None if valid else "too few samples"
-            if name in self._spec.targets:
-                self._fill(average, start, *(table[:, column] for table in slots[tag.cadence]))
-            averages.append(average)
-        return averages
-
-    def _fill(self, average: Average, start: int, means: Floats, weights: Floats) -> None:
-        """Bridges the slots that hold no believable reading with estimates."""
-        name, spec, slot = average.tag, self._spec, PERIOD // len(means)
-        slot_starts = start + slot * np.arange(len(means))
-        for first, last, reason, high in self.faults.get(name, ()):
-            if first < start + PERIOD and last >= start:
-                average.valid, average.reason = False, f"the analyser {reason}"
-                if not high:
-                    weights = np.where((first < slot_starts + slot) & (last >= slot_starts), 0, weights)
-        bridged = np.zeros(len(means), bool)
-        if not weights.all():
-            # The moments at which the missing readings would have been stamped.
-            moments = slot_starts[:, None] + np.arange(0, slot, min(spec.step, slot))
-            moments += (
-                slot - 1 if spec.tag(name).stamp == "end" or spec.tag(name).cadence < spec.step >= slot else 0
+    def _now(self, name: str, steps: Ints, predictions: Predictions | None) -> Now:
+        time, value = np.append(NEVER, self.newest[name].time), np.append(np.nan, self.newest[name].value)
+        newest = np.searchsorted(time, steps * self._spec.step, side="right") - 1
+        half_width, forecast = np.full(len(steps), np.nan), np.full((len(steps), 1), np.nan)
+        if predictions:
+            rows = np.searchsorted(steps, predictions.steps)
+            place, forecasts = predictions.targets.index(name), predictions.forecasts.value
+            forecast = np.full((len(steps), forecasts.shape[1]), np.nan)
+            half_width[rows], forecast[rows] = (
+                predictions.estimates.half_width[:, place],
+                forecasts[..., place],
             )
-            steps = step_of(moments.ravel() - spec.targets[name].delay, spec.step)
-            estimates = self._stepper.readings[name].estimates.at(steps).reshape(moments.shape).T
-            estimate = _mean(estimates, ~np.isnan(estimates))
-            bridged = (weights == 0) & ~np.isnan(estimate)
-            means, weights = np.where(bridged, estimate, means), np.where(bridged, 1, weights)
-        if weights.any():
-            average.filled = float(_mean(means, weights))
-            average.estimated_share = float(bridged.sum() / weights.sum())
+        return Now(
+            steps, self._stepper.table.running_at(steps), time[newest], value[newest], half_width, forecast
+        )
 
     def _forget(self) -> None:
-        before = self.closed - REVISION_SPAN - 2 * PERIOD
-        self.cells.forget(before // CELL)
-        self.revisions = {start: counts for start, counts in self.revisions.items() if start >= before}
-        self.faults = {name: [f for f in faults if f[1] >= before] for name, faults in self.faults.items()}
+        if self.closed // HOUR > self._forgotten:
+            self._forgotten = self.closed // HOUR
+            before = self._forgotten * HOUR - REVISION_SPAN - 2 * HOUR
+            self.others.forget(before)
+            for averages in self.targets.values():
+                averages.forget(before - DAY)  # a revised day needs all its periods
 
 
-def _slots(sums: Floats, counts: Ints, cadence: int) -> tuple[Floats, Floats]:
-    """Each slot's mean, and its weight: the share of its due samples that came, so a burst gains nothing."""
-    cells = _cells_in_slot(len(sums), cadence)
-    sums, counts = (table.reshape(-1, cells, table.shape[1]).sum(axis=1) for table in (sums, counts))
-    return mean_of(sums, counts), np.minimum(counts / max(cells * CELL // cadence, 1), 1)
-
-
-@cache
-def _cells_in_slot(cells: int, cadence: int) -> int:
-    return next((size for size in range(1, cells) if cells % size == 0 and size * CELL >= cadence), cells)
-
-
-def _mean(means: Floats, weights: np.ndarray) -> Floats:
-    return mean_of(np.where(weights > 0, means * weights, 0).sum(axis=0), weights.sum(axis=0))
+def _span(first: int, last: int) -> Ints:
+    return np.arange(first - first % _GRAIN, last + 1, _GRAIN)

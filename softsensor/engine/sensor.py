@@ -29,6 +29,7 @@ _DRIVERS = 3
 class Predictions:
     """For those of a closure's steps that have numbers. Targets are in the model's order."""
 
+    targets: list[str]
     steps: Ints
     estimates: Estimates
     forecasts: Forecasts
@@ -112,7 +113,7 @@ class Sensor(Stateful):
             self._model.targets,
         )
         forecasts = self.forecasting.run(health, past, rows, steps, arrivals, estimates.outage_width)
-        return Predictions(steps, estimates, forecasts)
+        return Predictions(self._names, steps, estimates, forecasts)
 
     def _estimates(
         self, place: int, steps: Ints, issued: Bools, status: Ints, estimates: Estimates, came: Arrivals

@@ -7,6 +7,7 @@ from typing import Literal
 from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import HOUR, SECOND
 from softsensor.engine.conversion import Conversion
+from softsensor.engine.periods import AverageRules
 
 Role = Literal["process", "analyser", "totaliser", "ignore"]
 
@@ -50,6 +51,7 @@ class UnitSpec:
     frozen: bool = False
     explain: bool = False
     hurst_window: int = 256
+    averages: AverageRules = field(default_factory=AverageRules)
 
     def tag(self, name: str) -> TagSpec:
         return self.tags.get(name) or TagSpec(cadence=self.step, max_age=3 * self.step)

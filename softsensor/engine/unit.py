@@ -20,6 +20,7 @@ from softsensor.engine.buckets import by_stretch
 from softsensor.engine.clock import NEVER
 from softsensor.engine.intake import Release
 from softsensor.engine.model import Model
+from softsensor.engine.regime import RegimeWatch
 from softsensor.engine.rolling_hurst import RollingHurst
 from softsensor.engine.sensor import Sensor
 from softsensor.engine.spec import UnitSpec
@@ -33,7 +34,7 @@ _MODEL_ALARMS = ("drift/", "input/")
 
 
 class Engine(Stateful):
-    SAVED = ("alarms", "stepper", "averages", "hurst")
+    SAVED = ("alarms", "stepper", "averages", "hurst", "regimes")
 
     def __init__(self, spec: UnitSpec, model: Model | None = None, step_means: bool = True) -> None:
         """Without `step_means`, those records are not made."""
@@ -120,8 +121,11 @@ class Engine(Stateful):
         spec, model = self.spec, self.model
         self._tags, self.alarms = tags, Alarms()
         self.stepper = Stepper(spec, tags, self.alarms, *((model.inputs.names, model.depth) if model else ()))
-        self.averages = Averages(spec, tags, self.stepper)
+        self.averages = Averages(spec, tags, self.stepper, self.alarms)
         self.hurst = Parts({name: RollingHurst(spec, name) for name in spec.targets})
+        self.regimes = Parts(
+            {name: RegimeWatch(name, spec.hurst_window, self.alarms) for name in spec.targets}
+        )
         self.sensor = Sensor(spec, model, self.stepper, self.alarms) if model else None
 
     def _clear_alarms(self, names: Iterable[str]) -> None:
@@ -149,20 +153,16 @@ class Engine(Stateful):
         return [*records, *self.alarms.drain()]
 
     def _close(self, closure: Closure) -> list[Record]:
-        step = self.spec.step
         records: list[Record] = [*self._means(closure.steps)]
+        predictions = None
         if self.sensor:
-            _predictions, predicted = self.sensor.run(closure)
+            predictions, predicted = self.sensor.run(closure)
             records += predicted
-        # In the order of discovery, so that an average goes out with what was known at its time.
-        faults = [(name, fault) for name, came in closure.arrivals.items() for fault in came.faults]
-        for name, fault in sorted(faults, key=lambda found: found[1].at):
-            if (fault.at - 1) * step > self.averages.closed:
-                records += self.averages.close((fault.at - 1) * step)
-            self.averages.doubt(name, fault)
-        records += self.averages.close(closure.through * step)
+        records += self.averages.run(closure, predictions)
         for name, came in closure.arrivals.items():
-            records += self.hurst[name].update(came)
+            exponents = self.hurst[name].update(came)
+            self.regimes[name].update(exponents)
+            records += exponents
         return records
 
     def _means(self, steps: Ints) -> list[StepMeans]:

@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from softsensor.cli.options import Config, OneUnit
+from softsensor.domain.durations import format_time
+from softsensor.domain.errors import UserError
+
+
+def audit(
+    config: Config,
+    runs: Annotated[Path, Argument(metavar="RUNS.csv", help="Columns: start, end, target, value, level.")],
+    folder: Annotated[
+        Path | None,
+        Option(
+            "--records", metavar="DIR", help="Take the estimates from a backtest's or an export's folder."
+        ),
+    ] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="The printable page.")] = Path("audit.html"),
+    unit_name: OneUnit = None,
+) -> None:
+    """Compare the daemon's estimates with a stack test's reference runs.
+
+    Relative accuracy, bias, F-test and correlation, in the manner of EPA PS-16. Results are indicative.
+
+    Example: softsensor audit plant.toml runs.csv
+    """
+    from softsensor.config.settings import load_settings
+    from softsensor.evaluation import audit as audits
+    from softsensor.evaluation.agreement import INDICATIVE
+    from softsensor.evaluation.page import write_page
+    from softsensor.evaluation.records import RecordTables, read_estimates
+    from softsensor.evaluation.runs import read_runs
+    from softsensor.service.archive import published_records
+
+    settings = load_settings(config)
+    name, unit = settings.pick_one(unit_name)
+    table = read_runs(runs, unit)
+    first, last = int(table["start"].min()), int(table["end"].max())
+    remedy = "Give the folder of a backtest or an export of those days with --records DIR."
+    if folder:
+        estimates = read_estimates(folder)
+    else:
+        records = RecordTables()
+        try:
+            records.add(published_records(settings.state_dir, name, first, last + unit.step))
+        except UserError as error:
+            raise UserError(f"{error} {remedy}") from None
+        estimates = records.frame("estimate")
+    results = [
+        audits.audit(target, unit, rows, estimates[estimates["target"] == target])
+        for target, rows in table.groupby("target", sort=False)
+    ]
+    if all(result.paired.empty for result in results):
+        kept = "" if folder else " The daemon keeps estimates for store.keep_records."
+        raise UserError(
+            f"{folder or settings.state_dir} has no estimates for the runs, from {format_time(first)} to "
+            f"{format_time(last)}.{kept} {remedy}"
+        )
+    page = out / "audit.html" if out.is_dir() else out
+    blocks = [block for result in results for block in audits.blocks(result, unit.timezone)]
+    subtitle = f"Against the runs of {runs.name}, in the manner of EPA PS-16. Times are {unit.timezone}."
+    write_page(page, f"Audit of {name}", subtitle, [INDICATIVE, *blocks])
+    for result in results:
+        for part in audits.tables(result):
+            part.print()
+        for caution in audits.cautions(result):
+            print(f"{result.name}: {caution}")
+    print(INDICATIVE, f"Printable page: {page}", sep="\n")

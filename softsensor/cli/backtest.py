@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from softsensor.cli.options import BundlePath, Config, From, HistoryFiles, OneUnit, time_option
+
+
+def backtest(
+    config: Config,
+    history: HistoryFiles,
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder for record files, metrics.json and report.html.")
+    ],
+    start: From = None,
+    bundle: BundlePath = None,
+    unit_name: OneUnit = None,
+) -> None:
+    """Run history through the live engine, and score it beside the last reading.
+
+    It starts where training ended. Earlier rows only fill the windows.
+
+    Example: softsensor backtest plant.toml history.csv --out results
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from softsensor.bundle.folder import load_bundle
+    from softsensor.cli.reading import unit_history
+    from softsensor.config.settings import load_settings
+    from softsensor.evaluation import backtest as evaluation
+    from softsensor.evaluation import summary
+    from softsensor.evaluation.report import write_results
+
+    settings = load_settings(config)
+    name, unit = settings.pick_one(unit_name)
+    first = time_option("--from", start, unit.timezone)
+    path = bundle or unit.bundle
+    loaded = load_bundle(path) if path else None
+    rows = unit_history(settings, name, history)
+    out.mkdir(parents=True, exist_ok=True)  # a wrong path should fail before the work, not after it
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Backtest", total=1)
+        result = evaluation.backtest(
+            unit,
+            rows,
+            loaded,
+            first,
+            outages=True,
+            on_progress=lambda share: progress.update(task, completed=share),
+        )
+        write_results(result, name, unit, out)
+    print(f"{name}: {summary.headline(result.metrics, unit.timezone)}\n")
+    summary.print_summary(result.metrics)
+    print(*summary.cautions(result.metrics, unit.timezone), f"Report: {out / 'report.html'}", sep="\n")

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from softsensor.cli.options import Config, From, OneUnit, Until, time_option
+from softsensor.domain.errors import UserError
+
+
+def export(
+    config: Config,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the record files.")],
+    start: From = None,
+    until: Until = None,
+    unit_name: OneUnit = None,
+) -> None:
+    """Write what the daemon has published as the backtest's CSV files. It may be running.
+
+    Example: softsensor export plant.toml --from 2025-03-01 --until 2025-04-01 --out march
+    """
+    from softsensor.config.settings import load_settings
+    from softsensor.evaluation.records import RecordTables
+    from softsensor.evaluation.tables import Table
+    from softsensor.service.archive import published_records
+
+    settings = load_settings(config)
+    name, unit = settings.pick_one(unit_name)
+    first, stop = time_option("--from", start, unit.timezone), time_option("--until", until, unit.timezone)
+    if first is not None and stop is not None and stop <= first:
+        raise UserError(f"--until: {until} is not after --from {start}. Give a later time.")
+    records = RecordTables()
+    records.add(published_records(settings.state_dir, name, first, stop))
+    Table(f"{name}: written to {out}", ["file", "rows"], list(records.write(out).items())).print()

@@ -1,0 +1,63 @@
+"""Averaging periods on a unit's local clock, and the rules that make an average valid."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from softsensor.domain.durations import DAY, HOUR, MINUTE, SECOND, to_datetime, to_time
+from softsensor.domain.samples import Ints
+
+PERIODS = (10 * MINUTE, 30 * MINUTE, HOUR, DAY)
+
+
+@dataclass(frozen=True)
+class AverageRules:
+    periods: tuple[int, ...] = ()  # of targets, besides the hour and those of their limits
+    validity: Literal["operating_time", "clock_time", "quarter_hours"] = "operating_time"
+    min_coverage: float = 0.75
+    day_from: int = HOUR
+    day_max_lost: int | None = None
+    day_min_valid: int | None = None
+    warn_above: float = 0.6
+    clear_below: float = 0.2
+
+
+class Calendar:
+    def __init__(self, timezone: str) -> None:
+        self._zone = ZoneInfo(timezone)
+        # Summer time moves clocks by whole hours, so one offset serves all the shorter periods.
+        offset = self._zone.utcoffset(datetime(2025, 7, 1, tzinfo=self._zone)) or timedelta()
+        self._offset = round(offset.total_seconds()) * SECOND
+
+    def bounds(self, times: Ints, period: int) -> tuple[Ints, Ints]:
+        """The start and end of the period that holds each time."""
+        if period != DAY:
+            starts = times - (times + self._offset) % period
+            return starts, starts + period
+        hours, which = np.unique(self.bounds(times, HOUR)[0], return_inverse=True)
+        days = np.array([self.day(hour) for hour in hours.tolist()], np.int64).reshape(-1, 2)
+        return days[which, 0], days[which, 1]
+
+    def day(self, moment: int) -> tuple[int, int]:
+        """From local midnight to the next: 23 or 25 hours when the clocks change."""
+        date = to_datetime(moment).astimezone(self._zone).date()
+        start, end = (
+            to_time(datetime.combine(date + timedelta(days), time(), self._zone)) for days in (0, 1)
+        )
+        return start + -(start + self._offset) % HOUR, end + -(end + self._offset) % HOUR
+
+    def local(self, moment: int, form: str = "%H:%M") -> str:
+        return to_datetime(moment).astimezone(self._zone).strftime(form)
+
+
+def runs_of(starts: list[int], period: int, most: int) -> Iterator[range]:
+    """Starts that ascend, as runs of at most `most` adjoining periods, which can be worked out together."""
+    first = 0
+    for index in range(1, len(starts) + 1):
+        if index == len(starts) or starts[index] - starts[index - 1] != period or index - first == most:
+            yield range(starts[first], starts[index - 1] + period, period)
+            first = index

@@ -1,0 +1,138 @@
+"""A target's readings in equal slots, by the stamps as sent: what averages and outlooks are made of."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from softsensor.domain.durations import SECOND
+from softsensor.domain.samples import Bools, Floats, Ints, Samples
+from softsensor.engine.buckets import Buckets, mean_of
+from softsensor.engine.readings import Fault
+from softsensor.engine.spec import UnitSpec
+from softsensor.engine.state import Stateful
+from softsensor.engine.stepper import Stepper
+from softsensor.engine.steps import carry_forward, step_of
+
+CELL = 30 * SECOND  # the finest slot
+
+
+@cache
+def slot_length(period: int, cadence: int) -> int:
+    """The shortest that divides the period and is due a sample."""
+    return next(
+        (size for size in range(CELL, period, CELL) if period % size == 0 and size >= cadence), period
+    )
+
+
+def weigh(sums: Floats, counts: Ints, length: int, cadence: int) -> tuple[Floats, Floats]:
+    """Each slot's mean, and its weight: the share of its due samples that came, so a burst gains nothing."""
+    if length > CELL:
+        sums, counts = (
+            table.reshape(-1, length // CELL, *table.shape[1:]).sum(axis=1) for table in (sums, counts)
+        )
+    return sums / np.maximum(counts, 1), np.minimum(counts / max(length // cadence, 1), 1)
+
+
+@dataclass(frozen=True)
+class Slots:
+    """A mean is 0 where its weight is."""
+
+    mean: Floats
+    weight: Floats
+    operating: Floats  # the share of the slot in which the unit ran
+    voided: Bools  # its readings are a faulty analyser's, and not high
+    filled: Floats  # the mean, or the estimate where there is no believable one
+    filled_weight: Floats
+    bridged: Floats  # the part of that weight that is an estimate's
+
+
+class TargetSlots(Stateful):
+    SAVED = ("cells", "running_cells", "faults")
+
+    def __init__(self, spec: UnitSpec, name: str, stepper: Stepper) -> None:
+        self._spec, self._name, self._stepper = spec, name, stepper
+        self._tag, self._delay = spec.tag(name), spec.targets[name].delay
+        self.cells = Buckets()  # of readings, and of their stamps within the cell
+        self.running_cells = Buckets()  # of the tag in `running_when`
+        self.faults: list[list] = []  # first stamp, last stamp, reason, high
+
+    def add(self, readings: Samples, running: Samples) -> None:
+        if len(readings):
+            cell, within = np.divmod(readings.time, CELL)
+            columns = np.column_stack([readings.value, within + 0 * readings.value])
+            self.cells.add(np.repeat(cell, 2), np.tile([0, 1], len(cell)), columns.ravel())
+        if len(running):
+            self.running_cells.put(running.time // CELL, running.value)
+
+    def doubt(self, first: int, last: int, fault: Fault) -> None:
+        joins = self.faults and self.faults[-1][2:] == [fault.reason, fault.high]
+        if joins and 0 <= first - self.faults[-1][1] <= 2 * self._tag.cadence:
+            self.faults[-1][1] = last
+        else:
+            self.faults.append([first, last, fault.reason, fault.high])
+
+    def faults_in(self, start: int, stop: int) -> list[list]:
+        return [fault for fault in self.faults if fault[0] < stop and fault[1] >= start]
+
+    def read(self, start: int, stop: int, length: int) -> Slots:
+        sums, counts = self.cells.read(start // CELL, stop // CELL)
+        sums, counts = sums[:, 0], counts[:, 0]
+        operating = np.ones((stop - start) // length)
+        if self._spec.running_when:
+            running = self.running(start, stop)
+            sums, counts, operating = (
+                sums * running,
+                counts * running,
+                running.reshape(len(operating), -1).mean(axis=1),
+            )
+        mean, weight = weigh(sums, counts, length, self._tag.cadence)
+        weight = np.minimum(weight, operating)
+        voided = np.zeros(len(mean), bool)
+        for first, last, _reason, high in self.faults_in(start, stop):
+            voided[max(first - start, 0) // length : (last - start) // length + 1] |= not high
+        filled, believed, bridged = mean * ~voided, weight * ~voided, np.zeros(len(mean))
+        gaps = np.flatnonzero((believed == 0) & (operating > 0))
+        if len(gaps):
+            estimates = self._estimates(start + gaps * length, length)
+            gaps = gaps[~np.isnan(estimates)]
+            filled[gaps], bridged[gaps] = estimates[~np.isnan(estimates)], operating[gaps]
+        return Slots(mean, weight, operating, voided, filled, believed + bridged, bridged)
+
+    def stamps(self, start: int, stop: int) -> Floats:
+        """For each cell, the mean stamp of the readings that count; NaN without any."""
+        within = self.cells.means(start // CELL, stop // CELL, 2)[:, 1]
+        return np.where(self.running(start, stop), np.arange(start, stop, CELL) + within, np.nan)
+
+    def running(self, start: int, stop: int) -> Bools:
+        """For each cell, whether the unit ran at the time that its readings describe. Unknown is running."""
+        condition, count = self._spec.running_when, (stop - start) // CELL
+        if condition is None:
+            return np.ones(count, bool)
+        tag, first = self._spec.tag(condition.tag), (start - self._delay) // CELL
+        hold = tag.max_age // CELL
+        if tag.on_change:
+            level = mean_of(
+                *self._stepper.held[condition.tag].integrate((first + np.arange(count + 1)) * CELL)
+            )
+        elif tag.stamp == "end":
+            level = carry_forward(self.running_cells.means(first, first + count)[::-1], hold)[::-1, 0]
+        else:
+            level = carry_forward(self.running_cells.means(first - hold, first + count), hold)[hold:, 0]
+        return condition.holds(level) | np.isnan(level)
+
+    def step_described(self, slot_starts: Ints) -> Ints:
+        """The step that the readings at the start of each slot describe."""
+        step = self._spec.step
+        spread = self._tag.stamp == "end" or self._tag.cadence < step  # they mostly lie after that start
+        return step_of(slot_starts + spread - self._delay, step)
+
+    def forget(self, before: int) -> None:
+        self.cells.forget(before // CELL)
+        self.running_cells.forget((before - self._delay) // CELL)
+        self.faults = [fault for fault in self.faults if fault[1] >= before]
+
+    def _estimates(self, slot_starts: Ints, length: int) -> Floats:
+        steps = self.step_described(slot_starts)[:, None] + np.arange(max(length // self._spec.step, 1))
+        estimates = self._stepper.readings[self._name].estimates.at(steps.ravel()).reshape(steps.shape)
+        return mean_of(np.nansum(estimates, axis=1), (~np.isnan(estimates)).sum(axis=1))

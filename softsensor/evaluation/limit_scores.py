@@ -1,0 +1,58 @@
+"""How well a limit's warnings did, beside the plain rule "the mean so far is over the limit"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from softsensor.domain.durations import MINUTE
+from softsensor.evaluation.scores import coverage, ratio, score_together
+
+
+@dataclass(frozen=True)
+class RuleScores:
+    caught: int  # exceedances with a warning before their period's end
+    caught_share: float | None
+    false_warnings: int  # periods with a warning and no exceedance
+    notice_minutes: float | None  # the median from the warning to the period's end, over those caught
+    mid_period_mae: float | None
+
+
+@dataclass(frozen=True)
+class LimitScores:
+    limit: float
+    periods: int  # with a valid average
+    exceeded: int
+    outlook: RuleScores
+    mean_so_far: RuleScores
+    mid_period_coverage: float | None  # of the outlook's 90 % interval
+
+
+def limit_scores(
+    limit: float, averages: pd.DataFrame, outlooks: pd.DataFrame, warnings: pd.DataFrame
+) -> LimitScores:
+    """From the final averages, the outlooks and the warning's changes, all of one target and period."""
+    truth = averages[averages["valid"]].set_index("time")["value"]
+    outlooks = outlooks[outlooks["period_start"].isin(truth.index)]
+    truth = truth[truth.index.isin(outlooks["period_start"])]
+    exceeded = truth.index[truth > limit]
+    past_middle = outlooks[2 * outlooks["time"] >= outlooks["period_start"] + outlooks["period_end"]]
+    middle = past_middle.drop_duplicates("period_start")
+    final = truth[middle["period_start"]].to_numpy()
+    errors = score_together(final, **{name: middle[name].to_numpy(float) for name in ("projected", "so_far")})
+
+    def rule(warning: np.ndarray, mae: float | None) -> RuleScores:
+        first = outlooks[warning].drop_duplicates("period_start")
+        right = first[first["period_start"].isin(exceeded)]
+        notice = float((right["period_end"] - right["time"]).median() / MINUTE) if len(right) else None
+        return RuleScores(len(right), ratio(len(right), len(exceeded)), len(first) - len(right), notice, mae)
+
+    changes = np.searchsorted(warnings["time"], outlooks["time"], side="right")
+    return LimitScores(
+        limit=limit,
+        periods=len(truth),
+        exceeded=len(exceeded),
+        outlook=rule(np.append(False, warnings["active"])[changes], errors["projected"].mae),
+        mean_so_far=rule((outlooks["so_far"] > limit).to_numpy(), errors["so_far"].mae),
+        mid_period_coverage=coverage(final, middle["lower"].to_numpy(float), middle["upper"].to_numpy(float)),
+    )

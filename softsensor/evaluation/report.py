@@ -1,0 +1,175 @@
+"""A backtest's folder: record files, metrics.json and report.html."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.durations import MINUTE, parse_duration, to_datetime, to_time
+from softsensor.evaluation import plots, summary
+from softsensor.evaluation.agreement import INDICATIVE, agreement_table
+from softsensor.evaluation.backtest import Backtest
+from softsensor.evaluation.metrics import Readings, TargetMetrics
+from softsensor.evaluation.page import Block, Heading, Notice, Tile, write_page
+from softsensor.evaluation.records import RecordTables, latest_revisions
+from softsensor.evaluation.scores import ratio
+from softsensor.evaluation.tables import Cell, Table, cell_text, percent
+
+CLOSE_UP_STEPS = 150  # on either side
+MAX_ALARM_ROWS = 40
+
+
+def write_results(result: Backtest, name: str, unit: UnitSettings, folder: Path) -> None:
+    records, metrics = result.records, result.metrics
+    records.write(folder)
+    document = {"unit": name} | msgspec.to_builtins(metrics)
+    (folder / "metrics.json").write_bytes(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+    blocks: list[Block] = [Notice(text) for text in summary.cautions(metrics, unit.timezone)]
+    for target, scores in metrics.targets.items():
+        blocks.append(Heading(summary.titled(target, scores.uom)))
+        if scores.statuses:
+            blocks += _estimates(records, target, scores, unit)
+        blocks += _averages(records, target, scores, unit.timezone)
+        blocks += _hurst(records, target, unit.timezone)
+    blocks += [Heading("Alarms"), _alarms(records, to_time(metrics.end), unit.timezone), INDICATIVE]
+    write_page(
+        folder / "report.html", f"Backtest of {name}", summary.headline(metrics, unit.timezone), blocks
+    )
+
+
+def _tiles(scores: TargetMetrics) -> list[Tile]:
+    questions = {"Error of the estimate": scores.estimate}
+    if scores.forecast:
+        questions[f"Error {max(scores.forecast)} steps ahead"] = scores.forecast[max(scores.forecast)]
+    for length, hidden in list(scores.analyser_hidden.items())[-1:]:
+        questions[f"Error, analyser off for {length}"] = hidden
+    steps = sum(scores.statuses.values())
+    width = cell_text(ratio(scores.estimate.width, 2))
+    return [
+        *(
+            Tile(name, q.model.mae, f"last reading: {cell_text(q.last_reading.mae)}")
+            for name, q in questions.items()
+        ),
+        Tile("Readings in the 90 % interval", percent(scores.estimate.coverage), f"which averages ± {width}"),
+        Tile("Steps with status ok", percent(ratio(scores.statuses.get("ok", 0), steps)), f"of {steps:,}"),
+    ]
+
+
+def _estimates(
+    records: RecordTables, name: str, scores: TargetMetrics, unit: UnitSettings
+) -> Iterator[Block]:
+    rows = records.frame("estimate", name)
+    rows["measured"] = Readings(records, name).series.reindex(rows["time"]).to_numpy()
+
+    def trend(title: str, part: pd.DataFrame) -> plots.Plot:
+        return plots.over_time(
+            title,
+            part["time"].to_numpy(),
+            {"reading": part["measured"].to_numpy(), "estimate": part["value"].to_numpy()},
+            band=("90 % interval", part["lower"].to_numpy(), part["upper"].to_numpy()),
+            timezone=unit.timezone,
+            y_title=scores.uom,
+        )
+
+    yield _tiles(scores)
+    yield trend("Readings and estimates", rows)
+    if len(rows) > 4 * CLOSE_UP_STEPS and rows["measured"].notna().any():
+        peak = int(rows["measured"].argmax())
+        around = rows[max(peak - CLOSE_UP_STEPS, 0) : peak + CLOSE_UP_STEPS]
+        yield [
+            trend("Around the highest reading", around),
+            trend("The last steps", rows[-2 * CLOSE_UP_STEPS :]),
+        ]
+    statuses: list[list[Cell]] = [
+        [status, count, percent(count / len(rows))] for status, count in scores.statuses.items()
+    ]
+    status_table = Table("Status of the estimates", ["", "steps", "share"], statuses)
+    if not scores.estimate.model.count:
+        yield status_table
+        return
+    yield summary.estimate_table("Scores of the estimate", scores, full=True)
+    pairs = {"estimate": (rows["measured"].to_numpy(), rows["value"].to_numpy())}
+    yield [
+        summary.question_table("Mean absolute error against the last reading", scores),
+        plots.parity("Estimate against reading", pairs, x_title="reading", y_title="estimate"),
+    ]
+    by_lead = partial(plots.lines, x=list(scores.forecast), x_title="lead, in steps")
+    leads = scores.forecast.values()
+    errors = {"last reading": [q.last_reading.mae for q in leads], "forecast": [q.model.mae for q in leads]}
+    covered: dict[str, list[float | None]] = {
+        "aim": [90.0 for _ in leads],
+        "forecast": [ratio(q.coverage, 0.01) for q in leads],
+    }
+    yield [
+        by_lead("Mean absolute error by lead", series=errors, y_title=scores.uom),
+        by_lead("Readings in the forecast's interval", series=covered, y_title="%"),
+    ]
+    if scores.agreement:
+        columns = {label.replace("_", " "): one for label, one in scores.agreement.items()}
+        note = (
+            "Hourly means, in the manner of EPA PS-16 and 40 CFR 75.41, which asks for 720 operating hours."
+        )
+        yield [
+            agreement_table("Agreement with the analyser", columns, note, with_correlation=True),
+            status_table,
+        ]
+    else:
+        yield status_table
+
+
+def _averages(records: RecordTables, name: str, scores: TargetMetrics, timezone: str) -> Iterator[Block]:
+    if not scores.averages:
+        return
+    warnings = [summary.warning_table("Limit warnings", scores)] if scores.warnings else []
+    yield [summary.average_table("Averages", scores), *warnings]
+    averages = latest_revisions(records.frame("average", name))
+    for period in sorted(scores.averages, key=parse_duration):
+        rows, limit = averages[averages["period"] == period], scores.averages[period].limit
+        series = {
+            "valid": rows["value"].where(rows["valid"]),
+            "filled with estimates": rows["filled"].where(rows["estimated_share"] > 0),
+            "not valid": rows["value"].where(~rows["valid"]),
+        }
+        yield plots.over_time(
+            f"Averages over {period}",
+            rows["time"].to_numpy(),
+            {label: values.to_numpy() for label, values in series.items() if values.notna().any()},
+            timezone=timezone,
+            y_title=scores.uom,
+            levels=None if limit is None else {"limit": limit},
+            peaks=True,
+        )
+
+
+def _hurst(records: RecordTables, name: str, timezone: str) -> Iterator[Block]:
+    rows = records.frame("hurst", name)
+    if rows["value"].notna().any():
+        note = (
+            "Near 0.5 the readings vary like noise; above it, their swings persist. It is a diagnostic only."
+        )
+        series = {"Hurst exponent": rows["value"].to_numpy()}
+        yield plots.over_time("Hurst exponent", rows["time"].to_numpy(), series, timezone=timezone, note=note)
+
+
+def _alarms(records: RecordTables, end: int, timezone: str) -> Block:
+    rows: list[list[Any]] = []
+    for name, changes in records.frame("alarm").groupby("name", observed=True):
+        raised = changes[changes["active"]]
+        if len(raised):
+            lasted = np.diff(changes["time"], append=max(end, changes["time"].max()))[changes["active"]].sum()
+            first = summary.local(to_datetime(raised["time"].iloc[0]), timezone)
+            rows.append([name, raised["message"].iloc[0], first, len(raised), lasted / MINUTE / 60])
+    if not rows:
+        return "No alarm was raised."
+    rows.sort(key=lambda row: -row[-1])
+    note = (
+        f"The {MAX_ALARM_ROWS} longest of {len(rows)}. " * (len(rows) > MAX_ALARM_ROWS)
+        + "alarms.csv has every change."
+    )
+    columns = ["alarm", "first message", "first raised", "times", "hours active"]
+    return Table("Alarms raised", columns, rows[:MAX_ALARM_ROWS], note, words=2)

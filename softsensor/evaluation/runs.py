@@ -1,0 +1,90 @@
+"""A stack test's reference runs, from the table that the test house hands over."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.errors import UserError, did_you_mean
+from softsensor.domain.samples import Floats
+from softsensor.history import numbers, stamps
+from softsensor.history.local_time import LocalClock
+from softsensor.history.sheets import open_sheets
+
+_SPELLINGS = {
+    "start": ("start", "starttime", "from"),
+    "end": ("end", "endtime", "stop", "until", "to"),
+    "target": ("target", "gas", "pollutant"),
+    "value": ("value", "reference"),
+    "level": ("level", "loadlevel", "load"),
+}
+_COLUMN = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
+_NEEDED = {"start", "end", "target", "value"}
+
+
+def read_runs(path: Path, unit: UnitSettings) -> pd.DataFrame:
+    """Columns start and end (milliseconds), target, value and level."""
+    cells = _cells(path, unit)
+
+    def refuse(wrong: np.ndarray | pd.Series, column: str, problem: str) -> None:
+        for row in np.flatnonzero(wrong):
+            raise UserError(f"{path}: run {row + 1} has {column} {cells[column].iloc[row]!r}, {problem}")
+
+    known = {alias.casefold(): name for name, tag in unit.targets.items() for alias in (name, *tag.source)}
+    targets = cells["target"].map(lambda name: name if name in unit.targets else known.get(name.casefold()))
+    for name in cells["target"][targets.isna()]:
+        hint = did_you_mean(name, unit.targets) or f" The targets are {', '.join(unit.targets)}."
+        refuse(targets.isna(), "target", f"which is no target of the unit.{hint}")
+    try:
+        decimal = unit.history.decimal or numbers.decimal_mark(cells["value"])
+        values = numbers.to_numbers(pa.chunked_array([cells["value"].tolist()]), decimal)
+    except numbers.OpenDecimal as error:
+        raise UserError(
+            f"{path}: {str(error)!r} could be a fraction or thousands. Set history.decimal."
+        ) from None
+    refuse(~np.isfinite(values), "value", "which is not a number. Mend or remove the run.")
+    start, end = np.split(_times(path, [*cells["start"], *cells["end"]], unit), 2)
+    for column, times in (("start", start), ("end", end)):
+        refuse(np.isnan(times), column, "which is not a date and time. Write it as 2025-03-14 09:00.")
+    refuse(end <= start, "end", "which is not after its start. Mend either.")
+    runs = pd.DataFrame({"start": start.astype(np.int64), "end": end.astype(np.int64), "target": targets})
+    refuse(runs.duplicated(), "start", "as an earlier run of that target and length does. Remove one.")
+    levels = cells["level"].str.casefold().replace("", "unnamed") if "level" in cells else "all"
+    return runs.assign(value=values, level=levels)
+
+
+def _cells(path: Path, unit: UnitSettings) -> pd.DataFrame:
+    for sheet in open_sheets(path, unit.history.encoding):
+        for number, row in enumerate(sheet.head, 1):
+            names = [_COLUMN.get(re.sub(r"[(\[].*|[\s_-]", "", cell).casefold()) for cell in row]
+            if not _NEEDED.issubset(names):
+                continue
+            for name in (name for name in _SPELLINGS if names.count(name) > 1):
+                raise UserError(f"{path}: two columns could each be the {name}. Rename one.")
+            tables = sheet.tables(number, len(row), range(len(row)), None)
+            rows = [list(cells.values()) for table in tables for cells in table.to_pylist()]
+            texts = [["" if cell is None else str(cell).strip() for cell in cells] for cells in rows]
+            frame = pd.DataFrame(texts, columns=names)[[name for name in names if name]]
+            frame = frame[(frame[["end", "target"]] != "").any(axis=1)].reset_index(drop=True)  # not a footer
+            if frame.empty:
+                raise UserError(f"{path}: it has no runs. Add a row for each below the header.")
+            return frame
+    raise UserError(f"{path}: no row names the columns. Put start, end, target, value, level above the runs.")
+
+
+def _times(path: Path, texts: list[str], unit: UnitSettings) -> Floats:
+    cells, order = pa.array(texts), unit.history.time_format
+
+    def day_first(example: str) -> bool:
+        shown = stamps.shows_day_first(cells)
+        if shown is None and order not in ("day-first", "month-first"):
+            raise UserError(
+                f"{path}: {example!r} could have the day or the month first. Write it as 2025-03-14."
+            )
+        return order == "day-first" if shown is None else shown
+
+    clock, zoned = stamps.from_cells(cells, order, day_first)
+    return np.where(zoned, clock, LocalClock(unit.timezone).to_utc(clock))

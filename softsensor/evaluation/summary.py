@@ -1,0 +1,124 @@
+"""A backtest's scores in words and tables, for both the terminal and the report."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from softsensor.domain.durations import parse_duration
+from softsensor.evaluation.metrics import Comparison, Metrics, TargetMetrics
+from softsensor.evaluation.scores import Scores, ratio
+from softsensor.evaluation.tables import ABSENT, Cell, Table, cell_text, percent
+
+
+def local(moment: datetime, timezone: str) -> str:
+    return f"{moment.astimezone(ZoneInfo(timezone)):%Y-%m-%d %H:%M}"
+
+
+def headline(metrics: Metrics, timezone: str) -> str:
+    model = f"{metrics.network} bundle {metrics.bundle_id}" if metrics.bundle_id else "no bundle"
+    span = f"{local(metrics.start, timezone)} to {local(metrics.end, timezone)} ({timezone})"
+    return f"{span}, steps of {metrics.step}, {model}"
+
+
+def cautions(metrics: Metrics, timezone: str) -> list[str]:
+    found = []
+    if metrics.trained_until is None:
+        found.append("Without a bundle there are no estimates or forecasts. `softsensor train` makes one.")
+    elif metrics.start < metrics.trained_until:
+        until = local(metrics.trained_until, timezone)
+        found.append(f"The bundle was trained on rows up to {until}, so scores before then flatter it.")
+    for name, target in metrics.targets.items() if metrics.bundle_id else ():
+        model, last = target.estimate.model.mae, target.estimate.last_reading.mae
+        if model is None or last is None:
+            found.append(
+                f"{name}: no step has both an estimate and a believable reading, so nothing is scored."
+            )
+        elif model >= last:
+            found.append(
+                f"{name}: while the analyser works, its last reading is as good as the estimate or better."
+            )
+    if metrics.dropped_samples:
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in metrics.dropped_samples.items())
+        found.append(f"Samples dropped: {counts}.")
+    return found
+
+
+def titled(name: str, uom: str | None) -> str:
+    return f"{name} ({uom})" if uom else name
+
+
+def change(comparison: Comparison) -> str:
+    share = ratio(comparison.model.mae, comparison.last_reading.mae)
+    return ABSENT if share is None else f"{100 * (share - 1):+.0f} %"
+
+
+def estimate_table(title: str, target: TargetMetrics, full: bool) -> Table:
+    def cells(scores: Scores) -> dict[str, Cell]:
+        mape = ABSENT if scores.mape is None else f"{cell_text(scores.mape)} %"
+        usual: dict[str, Cell] = {
+            "MAE": scores.mae,
+            "RMSE": scores.rmse,
+            "R²": scores.r2,
+            "bias": scores.bias,
+        }
+        more = {"MSE": scores.mse, "RMAE": scores.rmae, "RRMSE": scores.rrmse}
+        return usual | {"MAPE": mape} | (more if full else {})
+
+    rivals = {
+        "estimate": target.estimate.model,
+        "last reading": target.estimate.last_reading,
+        "uncorrected network": target.uncorrected,
+    }
+    note = f"On the same {target.estimate.model.count:,} steps."
+    if full:
+        note += " Bias is estimate minus reading. RMAE and RRMSE are MAE and RMSE over the mean reading."
+    return Table(
+        title, ["", *cells(Scores())], [[name, *cells(s).values()] for name, s in rivals.items()], note
+    )
+
+
+def question_table(title: str, target: TargetMetrics) -> Table:
+    leads = sorted(target.forecast)
+    questions: dict[str, Comparison] = {
+        "estimate": target.estimate,
+        "highest tenth of readings": target.highest_tenth,
+        **{f"forecast, lead {lead}": target.forecast[lead] for lead in leads[:1] + leads[-1:]},
+        **{f"analyser hidden {length} ({h.outages}×)": h for length, h in target.analyser_hidden.items()},
+    }
+    rows = [
+        [name, one.model.count, one.model.mae, one.last_reading.mae, change(one), percent(one.coverage)]
+        for name, one in questions.items()
+    ]
+    columns = ["", "steps", "MAE", "last reading", "change", "in interval"]
+    return Table(title, columns, rows, "The interval is meant to hold 90 % of the readings.")
+
+
+def average_table(title: str, target: TargetMetrics) -> Table:
+    rows = [
+        [period, one.periods, one.valid, one.highest, one.limit, one.over_limit]
+        for period, one in sorted(target.averages.items(), key=lambda item: parse_duration(item[0]))
+    ]
+    return Table(title, ["period", "averages", "valid", "highest valid", "limit", "over limit"], rows)
+
+
+def warning_table(title: str, target: TargetMetrics) -> Table:
+    rows: list[list[Cell]] = []
+    for period, scores in target.warnings.items():
+        for name, rule in (("outlook", scores.outlook), ("mean so far", scores.mean_so_far)):
+            caught = f"{rule.caught} of {scores.exceeded}"
+            notice = ABSENT if rule.notice_minutes is None else f"{rule.notice_minutes:.0f} min"
+            rows.append([period, name, caught, rule.false_warnings, notice, rule.mid_period_mae])
+    columns = ["limit", "warned by", "caught", "false warnings", "notice", "mid-period MAE"]
+    note = "Counts are of valid periods. Notice is the median time from a warning to the period's end."
+    return Table(title, columns, rows, note, words=2)
+
+
+def print_summary(metrics: Metrics) -> None:
+    for name, target in metrics.targets.items():
+        label = titled(name, target.uom)
+        if target.estimate.model.count:
+            estimate_table(f"{label}: estimates", target, full=False).print()
+            question_table(f"{label}: against the last reading", target).print()
+        if target.averages:
+            average_table(f"{label}: averages", target).print()
+        if target.warnings:
+            warning_table(f"{label}: limit warnings", target).print()
