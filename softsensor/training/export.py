@@ -1,34 +1,43 @@
 """From a torch module to an ONNX graph that is known to give the same numbers."""
 
 import io
+import logging
 import warnings
+from typing import Any
 
 import numpy as np
 import onnxruntime
 import torch
 from torch import Tensor, nn
 
+# torch's tracing exporter is twenty times as fast as its successor, but a later torch is to drop it.
+CAN_TRACE = torch.__version__ < "2.14"
 _TOLERANCE = 1e-3  # of the outputs' size; float32 rounding stays a hundred times below it
 
 
 def export_onnx(module: nn.Module, example: Tensor) -> bytes:
     """Leaves the module on the CPU, in evaluation mode. `example` is [batch, lookback, tags]."""
     module, example = module.cpu().eval(), example.cpu()
-    file = io.BytesIO()
+    options = {"opset_version": 20, "input_names": ["windows"], "output_names": ["values"], "verbose": False}
     with warnings.catch_warnings(action="ignore"):
-        # The tracing exporter takes a fraction of a second, and writes no source paths into the graph.
-        torch.onnx.export(
-            module,
-            (example[:1],),
-            file,  # type: ignore[arg-type]
-            dynamo=False,
-            opset_version=20,
-            input_names=["windows"],
-            output_names=["values"],
-            dynamic_axes={"windows": {0: "batch"}, "values": {0: "batch"}},
-        )
-    _check(module, file.getvalue(), example)
+        graph = (_trace if CAN_TRACE else _compile)(module, example[[0, -1]], **options)
+    _check(module, graph, example)
+    return graph
+
+
+def _trace(module: nn.Module, pair: Tensor, **options: Any) -> bytes:
+    file: Any = io.BytesIO()
+    axes = {"windows": {0: "batch"}, "values": {0: "batch"}}
+    torch.onnx.export(module, (pair,), file, dynamo=False, dynamic_axes=axes, **options)
     return file.getvalue()
+
+
+def _compile(module: nn.Module, pair: Tensor, **options: Any) -> bytes:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    program: Any = torch.onnx.export(module, (pair,), dynamic_shapes=({0: "batch"},), **options)
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with the paths of the machine that trained
+    return program.model_proto.SerializeToString()
 
 
 def _check(module: nn.Module, graph: bytes, example: Tensor) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from softsensor.config.selection import Method, SelectionSettings
 from softsensor.domain.errors import UserError, did_you_mean
 from softsensor.domain.samples import Bools, Floats, Ints
+from softsensor.history.roles import totalisers
 from softsensor.training.importance import MEASURES, gather
 
 # Low, because losing a weak real input costs more than keeping a useless one.
@@ -72,12 +73,10 @@ def _flaw(column: Floats) -> str | None:
     values = column[~np.isnan(column)]
     if len(values) < len(column) / 2:
         return "is missing in over half of the steps"
-    changes = np.diff(values)
-    rises, falls = (changes > 0).sum(), (changes < 0).sum()
-    if rises + falls == 0:
+    if np.ptp(values) == 0:
         return "never changes"
     # A running total is a clock: it fits any drift in training, and then leaves its range for good.
-    if rises >= 20 and falls <= rises / 20:
+    if totalisers(values[:, None]):
         return 'only counts up; with role = "totaliser" its rate is used'
     return None
 

@@ -8,7 +8,7 @@ import pandas as pd
 from softsensor.domain.durations import format_time
 from softsensor.evaluation.page import Block, Heading, write_page
 from softsensor.evaluation.plots import bars, lines
-from softsensor.evaluation.records import _FORMULA
+from softsensor.evaluation.records import FORMULA
 from softsensor.evaluation.tables import Cell, Table, cell_text
 from softsensor.workflows.compare import ESTIMATE, Comparison
 
@@ -42,7 +42,7 @@ def summaries(comparison: Comparison) -> Iterator[Table]:
 
 
 def write_comparison(comparison: Comparison, unit_name: str, folder: Path) -> None:
-    as_text = comparison.scores["target"].str.replace(f"^{_FORMULA}", r"'\1", regex=True)
+    as_text = comparison.scores["target"].str.replace(f"^{FORMULA}", r"'\1", regex=True)
     comparison.scores.assign(target=as_text).to_csv(folder / "compare.csv", index=False, float_format="%.6g")
     blocks = [block for each in comparison.scores.groupby("target", sort=False) for block in _section(*each)]
     write_page(folder / "compare.html", f"Comparison for {unit_name}", headline(comparison), blocks)

@@ -1,5 +1,7 @@
 """What every network promises, as estimator and as forecaster."""
 
+import os
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -93,6 +95,16 @@ def test_learns_a_lagged_nonlinear_relation_that_linear_cannot(form, forecaster)
         loss.backward()
         optimiser.step()
     assert unexplained(2000) > 0.9 if name == "linear" else unexplained(2000) < 0.65
+
+
+@pytest.mark.parametrize("form", FORMS if os.environ.get("SOAK") else ["itransformer"])
+def test_the_exporter_of_later_torch_versions_serves_too(form, monkeypatch, capfd):
+    monkeypatch.setattr("softsensor.training.export.CAN_TRACE", False)
+    network, unseen = build(form, forecaster=True), torch.randn(5, 24, 5)
+    graph = export_onnx(network, torch.randn(2, 24, 5))
+    served = onnxruntime.InferenceSession(graph).run(None, {"windows": unseen.numpy()})[0]
+    np.testing.assert_allclose(served, network(unseen), rtol=1e-3, atol=1e-4)
+    assert b".py" not in graph and capfd.readouterr() == ("", "")
 
 
 def test_an_export_that_differs_from_torch_is_refused():
