@@ -44,9 +44,9 @@ class AverageSettings(Section):
     """A day is valid with at most this many operating periods lost. Default: by `min_coverage`."""
     day_min_valid: int | None = Field(None, ge=1)
     """A day is valid with at least this many valid periods. Default: by `min_coverage`."""
-    warn_above: float = Field(0.6, gt=0, lt=1)
+    warn_above: float = Field(0.7, gt=0, lt=1)
     """The probability of exceeding a limit at which the warning is raised."""
-    clear_below: float = Field(0.2, gt=0, lt=1)
+    clear_below: float = Field(0.3, gt=0, lt=1)
     """The probability at which it clears."""
 
     @model_validator(mode="before")

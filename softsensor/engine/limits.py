@@ -1,22 +1,17 @@
 """One limit's outlooks, its warning of a likely exceedance, and its alarm for an actual one."""
 
-from math import isnan, log, tanh
+from math import inf, isnan, tanh
 
 from softsensor.domain.durations import MINUTE, format_duration, to_datetime, to_time
 from softsensor.domain.records import Outlook
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.clock import NEVER
+from softsensor.engine.hindsight import NINETY, Hindsight
 from softsensor.engine.periods import Calendar
 from softsensor.engine.projection import Projected
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Stateful
 from softsensor.engine.target_averages import Outcome
-
-# A projection's error is taken as logistic, whose tails are a little heavier than the normal's.
-_NINETY = log(19)  # its 90 % half-width, in scales
-_MEAN_ERROR = 2 * log(2)  # in scales
-_FIRST_ERROR = 0.5  # the mean error in spreads, until periods have shown their own
-_FIRST_WEIGHT, _MEMORY = 4, 50  # periods
 
 
 def warning_name(target: str, period: int) -> str:
@@ -28,7 +23,7 @@ def exceedance_name(target: str, period: int) -> str:
 
 
 class LimitWatch(Stateful):
-    SAVED = ("error", "periods", "halfway", "judged", "certain_until", "uneasy")
+    SAVED = ("hindsight", "judged", "certain_until", "uneasy")
 
     def __init__(self, spec: UnitSpec, target: str, period: int, alarms: Alarms, calendar: Calendar) -> None:
         self._target, self._period, self._alarms, self._calendar = (
@@ -43,10 +38,10 @@ class LimitWatch(Stateful):
             spec.tag(target).uom,
         )
         self._warning, self._exceedance = warning_name(target, period), exceedance_name(target, period)
+        self.alarm_names = self._warning, self._exceedance
         self._its_limit = f"its {self._period} limit of {self._limit:g} {self._uom or ''}".rstrip()
         self._calm = min(period // 6, 30 * MINUTE)
-        self.error, self.periods = _FIRST_ERROR, _FIRST_WEIGHT
-        self.halfway = [NEVER, 0.0, 0.0]  # a period's end, and its projection and spread at mid-period
+        self.hindsight = Hindsight()
         self.judged = NEVER  # the end of the newest period that is over
         self.certain_until = NEVER  # the end of an open period that cannot be saved
         self.uneasy = NEVER  # when an exceedance last seemed possible
@@ -57,17 +52,13 @@ class LimitWatch(Stateful):
             None if isnan(view.allowed) else view.allowed, None, None if isnan(view.so_far) else view.so_far,
             to_datetime(view.start), to_datetime(view.end), self._uom,
         )  # fmt: skip
-        if not isnan(view.mean):
-            width = ((self.error * view.spread * _NINETY / _MEAN_ERROR) ** 2 + view.estimated_width**2) ** 0.5
-            excess = view.mean - self._limit
-            outlook.projected, outlook.upper = view.mean, view.mean + width
-            outlook.lower = (
-                max(view.mean - width, view.least) if 0 <= view.least <= view.mean else view.mean - width
-            )
-            outlook.probability = (1 + tanh(excess * _NINETY / width / 2)) / 2 if width else float(excess > 0)
-            if 2 * view.time <= view.start + view.end:
-                self.halfway = [view.end, view.mean, view.spread]
-        self._warn(view, (outlook.probability or 0.0) * view.running)
+        if not isnan(view.plain):
+            mean, width = self.hindsight.project(view)
+            floor = view.least if 0 <= view.least <= mean else -inf  # what is measured cannot be undone
+            outlook.projected, outlook.lower, outlook.upper = mean, max(mean - width, floor), mean + width
+            excess = mean - self._limit
+            outlook.probability = (1 + tanh(excess * NINETY / width / 2)) / 2 if width else float(excess > 0)
+        self._warn(view, outlook)
         if view.least > self._limit and view.running and view.end > self.certain_until:
             self.certain_until = view.end
             until = self._calendar.local(view.end)
@@ -77,11 +68,9 @@ class LimitWatch(Stateful):
 
     def close(self, outcome: Outcome, time: int) -> None:
         """A period has ended, or has been revised. A high value counts even where it is not valid."""
-        average, (end, projected, spread) = outcome.average, self.halfway
-        if outcome.end == end and outcome.end > self.judged and spread and average.filled is not None:
-            self.periods = min(self.periods + 1, _MEMORY)
-            error = min(abs(average.filled - projected) / spread, 10 * self.error + 0.1)
-            self.error += (error - self.error) / self.periods
+        average = outcome.average
+        if average.valid and average.filled is not None:
+            self.hindsight.learn(outcome.end, average.filled)
         newest, self.judged = outcome.end >= self.judged, max(outcome.end, self.judged)
         was_over = outcome.earlier_value is not None and outcome.earlier_value > self._limit
         if average.value is not None and average.value > self._limit:
@@ -95,21 +84,21 @@ class LimitWatch(Stateful):
                 self._exceedance, False, time, f"The last {self._period} mean was not over the limit."
             )
 
-    def _warn(self, view: Projected, probability: float) -> None:
-        """It clears after a calm stretch, or at once with a new period or a shutdown."""
+    def _warn(self, view: Projected, outlook: Outlook) -> None:
+        """It clears after a calm stretch, or at once with a shutdown or a new period that looks safe."""
+        probability = (outlook.probability or 0.0) * view.running
         active = self._warning in self._alarms.active
-        if probability > self._rules.clear_below:
+        lasting = active and self.uneasy >= view.start and view.running
+        if probability >= self._rules.warn_above or (lasting and probability > self._rules.clear_below):
             self.uneasy = view.time
-            if not active and probability >= self._rules.warn_above:
+            if not active:
                 at, until = self._calendar.local(view.time), self._calendar.local(view.end)
                 advice = f" Keep it below {view.allowed:.4g} until {until}." if view.allowed > 0 else ""
                 message = (
                     f"{self._target} is likely to pass {self._its_limit}: "
-                    f"at {at} the mean was heading for {view.mean:.4g}.{advice}"
+                    f"at {at} the mean was heading for {outlook.projected:.4g}.{advice}"
                 )
                 self._alarms.set(self._warning, True, view.time, message)
-        elif active and (
-            view.time - self.uneasy >= self._calm or self.uneasy < view.start or not view.running
-        ):
+        elif active and (not lasting or view.time - self.uneasy >= self._calm):
             message = "An exceedance is no longer likely." if view.running else "The unit is off."
             self._alarms.set(self._warning, False, view.time, message)

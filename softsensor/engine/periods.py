@@ -22,8 +22,8 @@ class AverageRules:
     day_from: int = HOUR
     day_max_lost: int | None = None
     day_min_valid: int | None = None
-    warn_above: float = 0.6
-    clear_below: float = 0.2
+    warn_above: float = 0.7
+    clear_below: float = 0.3
 
 
 class Calendar:

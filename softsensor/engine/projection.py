@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softsensor.domain.durations import HOUR
+from softsensor.domain.durations import HOUR, MINUTE
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.buckets import Buckets, mean_of
 from softsensor.engine.periods import Calendar
@@ -13,9 +13,8 @@ from softsensor.engine.slots import TargetSlots, slot_length
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.steps import last_where
 
-_PERIODS_BACK = 3  # of history for the usual level and its spread
+_PERIODS_BACK = (1, 12)  # the usual level and its spread are half of a short history's, half of a long one's
 _LONGEST_BACK = 22 * HOUR  # with a day of 25, within the 48 for which estimates are kept
-_LASTING = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,8 @@ class Projected(NamedTuple):
     start: int
     end: int
     running: bool
-    mean: float
+    plain: float  # the mean if the rest just faded from the last value to the usual level
+    shift: float  # what estimates and forecasts of the rest add to that
     so_far: float
     least: float  # the mean if all that is not measured were zero
     allowed: float
@@ -55,81 +55,85 @@ class Projection:
         self._step, self._period, self._slots, self._calendar = spec.step, period, slots, calendar
         self._limit = spec.targets[name].limits[period]
         self._length = slot_length(min(period, HOUR), spec.tag(name).cadence)
-        self._back = min(_PERIODS_BACK * period, _LONGEST_BACK)
+        self._back = np.array([[min(n * period, _LONGEST_BACK) // self._length] for n in _PERIODS_BACK])
+        # What a step leaves of a deviation from the usual level.
+        self._fade = np.exp(-spec.step / max(6 * MINUTE, period / 8, spec.step))
 
     def at(self, now: Now, estimates: Buckets) -> list[Projected]:
         """Sums are in slots. A slot counts once it is over, so nothing stamped after a step gets in."""
-        time, length = now.steps * self._step, self._length
+        time, length, back = now.steps * self._step, self._length, self._back
         start, end = self._calendar.bounds(time, self._period)
-        origin = int(start[0]) - self._back
+        origin = int(start[0] - back.max() * length)
         first, current, stop = ((moment - origin) // length for moment in (start, time, end))
         slots = self._slots.read(origin, origin + (int(current[-1]) + 1) * length, length)
         believed, filled = slots.filled_weight - slots.bridged, slots.filled * slots.filled_weight
-        parts = [filled, slots.filled_weight, slots.filled * believed, believed, slots.filled * filled]
+        parts = [slots.filled_weight, believed, filled, slots.filled * believed, slots.filled * filled]
         sums = np.zeros((len(parts), len(filled) + 1))
         np.cumsum(parts, axis=1, out=sums[:, 1:])
         # The slot under way has its newest reading.
         fresh = (now.reading_time >= origin + current * length) & now.running & ~slots.voided[current]
         reading = np.where(fresh, now.reading, 0)
-        latest = sums[:, current] + [reading, fresh, reading, fresh, reading**2]
-        total, weight, measured_total, measured = _settled(latest - sums[:, first])[:4]
-        recent_total, recent, _, _, squares = _settled(latest - sums[:, first - self._back // length])
+        latest = sums[:, current] + [fresh, fresh, reading, reading, reading**2]
+        since = latest[:, None] - sums[:, np.vstack([first, first - back])]  # the period, and each history
+        since[:2] = since[:2].round(9)  # a weight of zero must not be left as rounding dust
+        weight, measured, total, measured_total = since[:4, 0]
 
-        usual = mean_of(recent_total, recent)
-        # A tenth of the level stands in for the spread until there are readings enough.
-        spread = np.sqrt(
-            (np.maximum(squares - recent_total * usual, 0) + 2 * (usual / 10) ** 2) / (recent + 2)
-        )
+        usual, spread = _usual(*since[[0, 2, 4], 1:])
         source = last_where(slots.filled_weight > 0)[current - 1]
-        known = source >= first - self._back // length
-        last = np.where(fresh, reading, np.where(known, slots.filled[source], np.nan))
-
+        last = np.where(source >= first - back.min(), slots.filled[source], usual)
         rest = np.where(now.running, stop - current - fresh, 0)
-        level = self._level(now, estimates, origin + (current + fresh) * length, end, last, usual)
-        whole = weight + rest
-        return list(
-            map(
-                Projected,
-                *(column.tolist() for column in (time, start, end, now.running)),
-                mean_of(total + np.where(rest > 0, rest * level, 0), whole).tolist(),
-                mean_of(measured_total, measured).tolist(),
-                mean_of(measured_total, whole).tolist(),
-                mean_of(self._limit * whole - total, rest).tolist(),
-                mean_of(rest * np.where(np.isnan(spread), np.abs(level) / 10, spread), whole).tolist(),
-                mean_of(
-                    np.nan_to_num(now.half_width) * (weight - measured + rest * self._unread(now, time)),
-                    whole,
-                ).tolist(),
-            )
+        span = (
+            self._slots.step_described(origin + (current + fresh) * length),
+            self._slots.step_described(end),
         )
+        plain, modelled = self._levels(now, estimates, span, np.where(fresh, reading, last), usual)
+        # In an outage the forecast rests on estimates, and so shares their error.
+        estimated = weight - measured + rest * (now.reading_time < time - 2 * max(length, self._step))
+        whole = weight + rest
+        columns = [
+            time,
+            start,
+            end,
+            now.running,
+            mean_of(total + np.where(rest > 0, rest * plain, 0), whole),
+            mean_of(np.where(rest > 0, rest * (modelled - plain), 0), whole),
+            mean_of(measured_total, measured),
+            mean_of(measured_total, whole),
+            mean_of(self._limit * whole - total, rest),
+            mean_of(rest * np.nan_to_num(spread), whole),
+            mean_of(estimated * np.nan_to_num(now.half_width), whole),
+        ]
+        return list(map(Projected, *(column.tolist() for column in columns)))
 
-    def _unread(self, now: Now, time: Ints) -> Bools:
-        """In an outage the forecast rests on estimates, and so shares their error."""
-        return now.reading_time < time - 2 * max(self._length, self._step)
-
-    def _level(
-        self, now: Now, estimates: Buckets, start: Ints, end: Ints, last: Floats, usual: Floats
-    ) -> Floats:
-        """The mean of the readings to be stamped in [start, end)."""
-        first = self._slots.step_described(start)
-        stop = np.maximum(self._slots.step_described(end), first + 1)
+    def _levels(
+        self, now: Now, estimates: Buckets, span: tuple[Ints, Ints], last: Floats, usual: Floats
+    ) -> tuple[Floats, Floats]:
+        """The mean over a span of steps, without the model and with it."""
+        first, stop = span[0], np.maximum(span[1], span[0] + 1)
         # Readings under way in the analyser's delay describe steps that are estimated already.
         origin = int(min(first.min(), now.steps[0]))
         past = estimates.means(origin, int(now.steps[-1]) + 1)[:, 0]
-        sums = np.pad(np.cumsum([np.nan_to_num(past), ~np.isnan(past)], axis=1), ((0, 0), (1, 0)))
+        sums = np.zeros((2, len(past) + 1))
+        np.cumsum([np.nan_to_num(past), ~np.isnan(past)], axis=1, out=sums[:, 1:])
         low, high = (np.minimum(edge, now.steps + 1) - origin for edge in (first, stop))
         total, count = sums[:, high] - sums[:, low]
         ahead = now.steps[:, None] + 1 + np.arange(now.forecast.shape[1])
         used = (ahead >= first[:, None]) & (ahead < stop[:, None]) & ~np.isnan(now.forecast)
         total, count = total + np.where(used, now.forecast, 0).sum(axis=1), count + used.sum(axis=1)
-        # Beyond the horizon, part of the present deviation from the usual level lasts.
-        farthest = now.forecast[:, -1]
-        anchor = np.where(np.isnan(farthest), last, farthest)
-        beyond = np.where(np.isnan(usual), anchor, usual + _LASTING * (anchor - usual))
-        return (total + (stop - first - count) * beyond) / (stop - first)
+        farthest = np.where(np.isnan(now.forecast[:, -1]), last, now.forecast[:, -1])
+        last, usual = (np.where(np.isnan(level), farthest, level) for level in (last, usual))
+
+        def fading(level: Floats, steps: Ints) -> Floats:
+            return steps * usual + (level - usual) * self._fade * (1 - self._fade**steps) / (1 - self._fade)
+
+        steps = stop - first
+        return fading(last, steps) / steps, (total + fading(farthest, steps - count)) / steps
 
 
-def _settled(sums: Floats) -> Floats:
-    """Differences of running sums leave rounding dust where the weight should be zero."""
-    sums[[1, 3]] = sums[[1, 3]].round(9)
-    return sums
+def _usual(weight: Floats, total: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    """The level and standard deviation, from sums by history and step. The short history may be empty."""
+    means = mean_of(total, weight)
+    # A tenth of the level stands in for the deviation until there are readings enough.
+    variances = (np.maximum(squares - total * means, 0) + (means / 10) ** 2) / (weight + 1)
+    means, variances = (np.where(weight > 0, each, each[-1]).mean(axis=0) for each in (means, variances))
+    return means, np.sqrt(variances)

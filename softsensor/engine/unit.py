@@ -31,6 +31,7 @@ from softsensor.engine.tags import Tags
 
 _SHORTEST_SILENCE = 30 * SECOND
 _MODEL_ALARMS = ("drift/", "input/")
+_TARGET_ALARMS = ("analyser/", "hurst_regime/", "limit_")
 
 
 class Engine(Stateful):
@@ -86,10 +87,10 @@ class Engine(Stateful):
                 self._clear_alarms(name for name in self.alarms.active if name.startswith(_MODEL_ALARMS))
         except (msgspec.DecodeError, KeyError, TypeError, IndexError) as error:
             raise ValueError(f"the engine's state is damaged: {error!r}") from error
-        watched = {f"analyser/{name}" for name in self.spec.targets}
-        self._clear_alarms(
-            name for name in self.alarms.active.keys() - watched if name.startswith("analyser/")
-        )
+        watched = {f"{kind}/{name}" for name in self.spec.targets for kind in ("analyser", "hurst_regime")}
+        watched |= {name for watch in self.averages.watches.values() for name in watch.alarm_names}
+        unwatched = self.alarms.active.keys() - watched
+        self._clear_alarms(name for name in unwatched if name.startswith(_TARGET_ALARMS))
 
     @property
     def dropped(self) -> Counter[str]:

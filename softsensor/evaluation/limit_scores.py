@@ -13,6 +13,7 @@ from softsensor.evaluation.scores import coverage, ratio, score_together
 class RuleScores:
     caught: int  # exceedances with a warning before their period's end
     caught_share: float | None
+    caught_by_mid_period: int
     false_warnings: int  # periods with a warning and no exceedance
     notice_minutes: float | None  # the median from the warning to the period's end, over those caught
     mid_period_mae: float | None
@@ -44,8 +45,15 @@ def limit_scores(
     def rule(warning: np.ndarray, mae: float | None) -> RuleScores:
         first = outlooks[warning].drop_duplicates("period_start")
         right = first[first["period_start"].isin(exceeded)]
-        notice = float((right["period_end"] - right["time"]).median() / MINUTE) if len(right) else None
-        return RuleScores(len(right), ratio(len(right), len(exceeded)), len(first) - len(right), notice, mae)
+        notice = right["period_end"] - right["time"]
+        return RuleScores(
+            caught=len(right),
+            caught_share=ratio(len(right), len(exceeded)),
+            caught_by_mid_period=int((notice >= right["time"] - right["period_start"]).sum()),
+            false_warnings=len(first) - len(right),
+            notice_minutes=float(notice.median() / MINUTE) if len(right) else None,
+            mid_period_mae=mae,
+        )
 
     changes = np.searchsorted(warnings["time"], outlooks["time"], side="right")
     return LimitScores(

@@ -10,6 +10,7 @@ from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import HOUR, format_duration
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.limits import warning_name
+from softsensor.engine.spec import UnitSpec
 from softsensor.evaluation.agreement import Agreement, Criteria, agreement
 from softsensor.evaluation.limit_scores import LimitScores, limit_scores
 from softsensor.evaluation.outages import LENGTHS, Outage
@@ -95,19 +96,7 @@ def target_metrics(
     forecasts = records.frame("forecast", name)
     forecasts = readings.beside(forecasts, forecasts["issued"].to_numpy() - lag)
 
-    hidden_rows = []
-    for outage in outages:
-        rows = outage.estimates.frame("estimate", name)
-        rows = rows[rows["time"] > outage.start]
-        rows = readings.beside(rows, np.full(len(rows), outage.start - lag))
-        hidden_rows.append((outage, _scorable(rows)))
-    hidden = {}
-    for length in LENGTHS:
-        parts = [rows[rows["time"] <= o.start + length] for o, rows in hidden_rows if o.length >= length]
-        if parts := [rows for rows in parts if len(rows)]:
-            hidden[format_duration(length)] = Hidden(**vars(_compare(pd.concat(parts))), outages=len(parts))
-
-    hours = hourly_pairs(scored)
+    hours = _hourly_pairs(scored)
     criteria = Criteria.of(name, unit.targets[name])
     agreements = {
         label: agreement(hours["measured"].to_numpy(), hours[column].to_numpy(), criteria, runs=False)
@@ -128,7 +117,7 @@ def target_metrics(
         uncorrected=score(*_columns(scored, "measured", "uncorrected")),
         highest_tenth=_compare(scored[scored["measured"] >= scored["measured"].quantile(0.9)]),
         forecast={int(lead): _compare(_scorable(rows)) for lead, rows in forecasts.groupby("lead")},
-        analyser_hidden=hidden,
+        analyser_hidden=_hidden(name, spec, readings, outages),
         agreement={label: found for label, found in agreements.items() if found},
         averages={
             period: _count(rows, limits.get(period))
@@ -147,7 +136,24 @@ def target_metrics(
     )
 
 
-def hourly_pairs(scored: pd.DataFrame) -> pd.DataFrame:
+def _hidden(name: str, spec: UnitSpec, readings: Readings, outages: list[Outage]) -> dict[str, Hidden]:
+    scored = []
+    for outage in outages:
+        known_until = outage.start - spec.lag(name) * spec.step
+        # One that starts within a real outage is longer than it says.
+        if len(readings.series.loc[known_until - 3 * spec.spacing(name) * spec.step : known_until]):
+            rows = outage.estimates.frame("estimate", name)
+            rows = rows[rows["time"] > outage.start]
+            scored.append((outage, _scorable(readings.beside(rows, np.full(len(rows), known_until)))))
+    hidden = {}
+    for length in LENGTHS:
+        parts = [rows[rows["time"] <= one.start + length] for one, rows in scored if one.length >= length]
+        if parts := [rows for rows in parts if len(rows)]:
+            hidden[format_duration(length)] = Hidden(**vars(_compare(pd.concat(parts))), outages=len(parts))
+    return hidden
+
+
+def _hourly_pairs(scored: pd.DataFrame) -> pd.DataFrame:
     columns = scored[["measured", "value", "uncorrected", "last_reading"]].dropna()
     return columns.groupby((scored["time"] - 1) // HOUR).mean()  # a step is labelled by its end
 

@@ -1,7 +1,6 @@
 """A backtest's folder: record files, metrics.json and report.html."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -93,40 +92,32 @@ def _estimates(
         yield status_table
         return
     yield summary.estimate_table("Scores of the estimate", scores, full=True)
-    pairs = {"estimate": (rows["measured"].to_numpy(), rows["value"].to_numpy())}
-    yield [
-        summary.question_table("Mean absolute error against the last reading", scores),
-        plots.parity("Estimate against reading", pairs, x_title="reading", y_title="estimate"),
-    ]
-    by_lead = partial(plots.lines, x=list(scores.forecast), x_title="lead, in steps")
+    yield summary.question_table("Mean absolute error against the last reading", scores)
     leads = scores.forecast.values()
     errors = {"last reading": [q.last_reading.mae for q in leads], "forecast": [q.model.mae for q in leads]}
-    covered: dict[str, list[float | None]] = {
-        "aim": [90.0 for _ in leads],
-        "forecast": [ratio(q.coverage, 0.01) for q in leads],
-    }
     yield [
-        by_lead("Mean absolute error by lead", series=errors, y_title=scores.uom),
-        by_lead("Readings in the forecast's interval", series=covered, y_title="%"),
+        plots.lines(
+            "Error by lead", list(scores.forecast), errors, x_title="lead, in steps", y_title=scores.uom
+        ),
+        summary.lead_table("Scores of the forecast", scores),
+    ]
+    pairs = {"estimate": (rows["measured"].to_numpy(), rows["value"].to_numpy())}
+    yield [
+        plots.parity("Estimate against reading", pairs, x_title="reading", y_title="estimate"),
+        status_table,
     ]
     if scores.agreement:
         columns = {label.replace("_", " "): one for label, one in scores.agreement.items()}
-        note = (
-            "Hourly means, in the manner of EPA PS-16 and 40 CFR 75.41, which asks for 720 operating hours."
-        )
-        yield [
-            agreement_table("Agreement with the analyser", columns, note, with_correlation=True),
-            status_table,
-        ]
-    else:
-        yield status_table
+        note = "Hourly means, in the manner of EPA PS-16 and 40 CFR 75.41, which asks for 720 hours."
+        yield agreement_table("Agreement with the analyser", columns, note, with_correlation=True)
 
 
 def _averages(records: RecordTables, name: str, scores: TargetMetrics, timezone: str) -> Iterator[Block]:
     if not scores.averages:
         return
     warnings = [summary.warning_table("Limit warnings", scores)] if scores.warnings else []
-    yield [summary.average_table("Averages", scores), *warnings]
+    yield summary.average_table("Averages", scores)
+    yield from warnings
     averages = latest_revisions(records.frame("average", name))
     for period in sorted(scores.averages, key=parse_duration):
         rows, limit = averages[averages["period"] == period], scores.averages[period].limit

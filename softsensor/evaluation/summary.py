@@ -92,6 +92,17 @@ def question_table(title: str, target: TargetMetrics) -> Table:
     return Table(title, columns, rows, "The interval is meant to hold 90 % of the readings.")
 
 
+def lead_table(title: str, target: TargetMetrics) -> Table:
+    """Of a long horizon, evenly spaced leads back from the last."""
+    leads = sorted(target.forecast)[:: -(1 + len(target.forecast) // 12)]
+    rows = [
+        [str(lead), q.model.mae, q.last_reading.mae, q.model.r2, q.last_reading.r2, percent(q.coverage)]
+        for lead, q in sorted(target.forecast.items())
+        if lead in leads
+    ]
+    return Table(title, ["lead", "MAE", "last reading", "R²", "last reading", "in interval"], rows)
+
+
 def average_table(title: str, target: TargetMetrics) -> Table:
     rows = [
         [period, one.periods, one.valid, one.highest, one.limit, one.over_limit]
@@ -106,9 +117,10 @@ def warning_table(title: str, target: TargetMetrics) -> Table:
         for name, rule in (("outlook", scores.outlook), ("mean so far", scores.mean_so_far)):
             caught = f"{rule.caught} of {scores.exceeded}"
             notice = ABSENT if rule.notice_minutes is None else f"{rule.notice_minutes:.0f} min"
-            rows.append([period, name, caught, rule.false_warnings, notice, rule.mid_period_mae])
-    columns = ["limit", "warned by", "caught", "false warnings", "notice", "mid-period MAE"]
-    note = "Counts are of valid periods. Notice is the median time from a warning to the period's end."
+            early = rule.caught_by_mid_period
+            rows.append([period, name, caught, early, notice, rule.false_warnings, rule.mid_period_mae])
+    columns = ["limit", "warned by", "caught", "by halfway", "notice", "false", "MAE at halfway"]
+    note = "Of valid periods. Notice: the median time from warning to the period's end."
     return Table(title, columns, rows, note, words=2)
 
 
