@@ -1,6 +1,6 @@
 """A unit's active alarms, the engine's and the daemon's own alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from time import monotonic
 
 from softsensor.domain.durations import to_datetime
@@ -12,7 +12,7 @@ from softsensor.service.parcels import pack
 from softsensor.service.store import Store
 
 # The daemon's own alarms. Each clears this many seconds after its cause was last seen, if not told sooner.
-HOLDS = {
+_HOLDS = {
     "clock": 600,
     "failure": 600,
     "influxdb": 7200,
@@ -27,7 +27,7 @@ class AlarmBoard:
     def __init__(self, unit: str, store: Store, outbox: Outbox) -> None:
         self._unit, self._store, self._outbox = unit, store, outbox
         self.active: dict[str, Alarm] = store.note(f"alarms/{unit}", dict[str, Alarm], {})
-        self._ends = {name: monotonic() + HOLDS[name] for name in self.active if name in HOLDS}
+        self._ends = {name: monotonic() + _HOLDS[name] for name in self.active if name in _HOLDS}
 
     def follow(self, records: Iterable[Record]) -> None:
         alarms = [record for record in records if type(record) is Alarm]
@@ -42,7 +42,7 @@ class AlarmBoard:
             self._store.put_note(f"alarms/{self._unit}", self.active)
 
     def set(self, name: str, message: str) -> None:
-        self._ends[name] = monotonic() + HOLDS[name]
+        self._ends[name] = monotonic() + _HOLDS[name]
         if name not in self.active:
             self._publish(name, True, message)
 
@@ -50,6 +50,13 @@ class AlarmBoard:
         self._ends.pop(name, None)
         if name in self.active:
             self._publish(name, False, "Cleared.")
+
+    def agree_with(self, engine_alarms: Mapping[str, str]) -> None:
+        """An engine that was rebuilt under other settings may have other alarms than were published."""
+        for name in sorted(self.active.keys() - engine_alarms.keys() - _HOLDS.keys()):
+            self.clear(name)
+        for name in sorted(engine_alarms.keys() - self.active.keys()):
+            self._publish(name, True, engine_alarms[name])
 
     def clear_lapsed(self) -> None:
         for name, end in list(self._ends.items()):

@@ -15,7 +15,7 @@ from softsensor.service.hub import Hub
 from softsensor.service.influx import Influx
 from softsensor.service.logs import configure_logging, log
 from softsensor.service.options import Options
-from softsensor.service.store import Damaged, Store, StoreFailed, explained
+from softsensor.service.store import Store, StoreFailed, explained
 from softsensor.service.systemd import Watchdog, notify
 from softsensor.service.web import serving
 
@@ -36,9 +36,7 @@ def run_daemon(options: Options) -> None:
             stack.enter_context(explained(folder))
             hub = Hub(stack.enter_context(closing(Store(folder))), settings, recipes, options.replay)
             del recipes  # or a bundle would outlive its replacement
-            for name in options.reset:
-                hub.units[name].reset()
-            hub.outbox.commit()
+            hub.reset(options.reset)
             gc.freeze()  # spares each collection the libraries' objects
             asyncio.run(Daemon(hub, options).run())
             hub.finish()
@@ -100,7 +98,7 @@ class Daemon:
             notify("RELOADING=1")
             try:
                 self._apply_configuration()
-            except (UserError, Damaged, OSError) as error:
+            except Exception as error:  # should the store have failed, the alarm raises that again
                 self._hub.counters.reloads_refused += 1
                 log.error("Reload refused; the old configuration keeps running", error=str(error))
                 self._hub.set_alarm(

@@ -29,7 +29,7 @@ class Hub:
         self.configure(settings, recipes)
 
     def configure(self, settings: Settings, recipes: Mapping[str, Recipe]) -> None:
-        """Units that stay keep their windows and averages."""
+        """Units that stay keep their windows and averages. If this raises, all is as it was."""
         engines = {
             name: recipes[name].engine(unit.engine.state())
             for name, unit in self.units.items()
@@ -37,22 +37,24 @@ class Hub:
         }
         prefix = settings.mqtt.prefix.removeprefix(REPLAY if self.replay else "")
         router = Router(
-            {name: recipe.settings for name, recipe in recipes.items()}, prefix, self.drop, self.replay
+            {name: each.settings for name, each in recipes.items()}, prefix, self.drop, self.replay
         )
         if memory := self.store.note("decoders", bytes, None):
             router.recall(memory)
-        self.settings, self.router = settings, router
-        self.outbox.configure(settings.store, influx=settings.influxdb is not None)
-        for name, engine in engines.items():
-            self.units[name].adopt(recipes[name], engine)
-        self.units = {
+        units = {
             name: self.units.get(name)
             or LiveUnit(name, recipe, self.store, self.outbox, self.counters, self.drop)
             for name, recipe in recipes.items()
         }
-        self.clear_alarm("reload")
-        if not settings.influxdb:
-            self.clear_alarm("influxdb")
+        with self.outbox.transaction():
+            self.settings, self.router, self.units = settings, router, units
+            self.outbox.configure(settings.store, influx=settings.influxdb is not None)
+            for name, unit in units.items():
+                if name in engines:
+                    unit.adopt(recipes[name], engines[name])
+                unit.alarms.clear("reload")
+                if not settings.influxdb:
+                    unit.alarms.clear("influxdb")
 
     def take(self, messages: Sequence[Message], idle: float) -> None:
         """Once this returns, the messages may be acknowledged. `idle` seconds passed before them."""
@@ -61,46 +63,51 @@ class Hub:
         if self._idle >= _SHORTEST_TICK:
             tick, self._idle = round(self._idle * 1000), 0
         arrival, latest = self._clock.read()
-        samples = self.router.decode(messages, arrival)
-        for name in self.units if tick else samples:
-            self.units[name].take(tick, samples.get(name, NO_SAMPLES), arrival, latest)
-        if messages and (memory := self.router.take_memory()):
-            self.store.put_note("decoders", memory)
-        self.outbox.commit()
+        with self.outbox.transaction():
+            samples = self.router.decode(messages, arrival)
+            for name in self.units if tick else samples:
+                self.units[name].take(tick, samples.get(name, NO_SAMPLES), arrival, latest)
+            if messages and (memory := self.router.take_memory()):
+                self.store.put_note("decoders", memory)
         self.counters.messages += len(messages)
         self.counters.batches += bool(messages)
 
     def tidy(self) -> None:
         """What can wait until the records of a batch have left."""
         deadline = monotonic() + _CHECKPOINT_SLICE
-        for unit in self.units.values():
-            unit.alarms.clear_lapsed()
-            if unit.needs_checkpoint(_RECOVERY_BUDGET / len(self.units)) and monotonic() < deadline:
-                unit.checkpoint()
-        for name, count in self.outbox.enforce_cap():
-            self.drop(name, "outbox_full", count, "the oldest waiting records")
-            if name in self.units:
-                message = "The outbox is full and drops its oldest records. Bring back MQTT or InfluxDB."
-                self.units[name].alarms.set("outbox", message)
+        with self.outbox.transaction():
+            for unit in self.units.values():
+                unit.alarms.clear_lapsed()
+                if unit.needs_checkpoint(_RECOVERY_BUDGET / len(self.units)) and monotonic() < deadline:
+                    unit.checkpoint()
+            for name, count in self.outbox.enforce_cap():
+                self.drop(name, "outbox_full", count, "the oldest waiting records")
+                if name in self.units:
+                    message = "The outbox is full and drops its oldest records. Bring back MQTT or InfluxDB."
+                    self.units[name].alarms.set("outbox", message)
         self.drop.log_due()
-        self.outbox.commit()
+
+    def reset(self, names: Sequence[str]) -> None:
+        with self.outbox.transaction():
+            for name in names:
+                self.units[name].reset()
 
     def finish(self) -> None:
-        for unit in self.units.values():
-            unit.checkpoint()
+        with self.outbox.transaction():
+            for unit in self.units.values():
+                unit.checkpoint()
         self.drop.log_due(everything=True)
-        self.outbox.commit()
 
     def set_alarm(self, name: str, message: str) -> None:
         """For trouble that all units share."""
-        for unit in self.units.values():
-            unit.alarms.set(name, message)
-        self.outbox.commit()
+        with self.outbox.transaction():
+            for unit in self.units.values():
+                unit.alarms.set(name, message)
 
     def clear_alarm(self, name: str) -> None:
-        for unit in self.units.values():
-            unit.alarms.clear(name)
-        self.outbox.commit()
+        with self.outbox.transaction():
+            for unit in self.units.values():
+                unit.alarms.clear(name)
 
     def set_aside(self, destination: Destination, refused: Sequence[tuple[str, str]]) -> None:
         """For what a server refuses for good, each with its reply."""

@@ -88,7 +88,11 @@ class Inflow:
         deadline, count = monotonic() + _LONGEST_GATHERING, 0
         while count < len(self._framing.messages) and not self.full and monotonic() < deadline:
             count = len(self._framing.messages)
+            self._link.transport.pause_reading()  # one read for many messages, not one each
             await asyncio.sleep(_GAP)
+            self._link.transport.resume_reading()
+            for _ in range(2):  # the loop polls in its first turn and has read by the second
+                await asyncio.sleep(0)
 
     def _judge_backlog(self) -> None:
         if self.backlog and self._round is not None:

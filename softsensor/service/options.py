@@ -38,5 +38,5 @@ class Options:
             server.tls()
         if influx:
             influx.read_token()
-        recipes = {name: Recipe.load(unit) for name, unit in settings.pick(self.units).items()}
+        recipes = {name: Recipe.load(unit, bool(influx)) for name, unit in settings.pick(self.units).items()}
         return settings.model_copy(update={"mqtt": mqtt, "influxdb": influx}), recipes

@@ -1,7 +1,8 @@
 """Records on their way to MQTT and InfluxDB. Each is stored once; a destination has a cursor into them."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import msgspec
@@ -28,12 +29,12 @@ class Outbox:
         self._store, self._db = store, store.db
         self.queues: dict[Destination, Queue] = store.note("queues", dict[Destination, Queue], {})
         self._filled = {destination: asyncio.Event() for destination in _LAST_SHELF}
+        self.queues.setdefault("mqtt", Queue())
         self._unsaved = False
 
     def configure(self, settings: StoreSettings, influx: bool) -> None:
         self._settings, self._unsaved = settings, True
         newest = self._db.execute("SELECT coalesce(max(id), 0) FROM parcels").fetchone()[0]
-        self.queues.setdefault("mqtt", Queue(newest))
         if influx:
             self.queues.setdefault("influxdb", Queue(newest))
         elif "influxdb" in self.queues:
@@ -41,7 +42,6 @@ class Outbox:
             del self.queues["influxdb"]
 
     def add(self, unit: str, parcels: Iterable[Parcel]) -> None:
-        """Call `commit` before anything else gets to run, or records could leave before they are stored."""
         for parcel in parcels:
             takers = [name for name in self.queues if parcel.shelf <= _LAST_SHELF[name]]
             if takers:
@@ -52,11 +52,14 @@ class Outbox:
                 self.queues[name].size += len(parcel.body)
                 self._filled[name].set()
 
-    def commit(self) -> None:
-        if self._unsaved:
-            self._store.put_note("queues", self.queues)
-            self._unsaved = False
-        self._store.commit()
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """The store's, with the cursors. Never wait in it, or records could leave unstored."""
+        with self._store.transaction():
+            yield
+            if self._unsaved:
+                self._store.put_note("queues", self.queues)
+                self._unsaved = False
 
     async def waiting(self, destination: Destination, size: int) -> tuple[list[tuple[str, Record]], int]:
         """The next records with their units, about `size` stored bytes, and the cursor after them."""

@@ -109,9 +109,10 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
 
 
 class Store:
-    """Statements gather in one transaction until `commit`, which returns once they are on the disk."""
+    """Statements outside a `transaction` are stored with the next one."""
 
     def __init__(self, folder: Path) -> None:
+        self._failure: BaseException | None = None
         folder.mkdir(parents=True, exist_ok=True)
         self._lock = (folder / "lock").open("a")
         try:
@@ -130,12 +131,25 @@ class Store:
         if not known:
             self.db.executescript(_SCHEMA)
 
-    def commit(self) -> None:
-        self.db.commit()
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Ends once all is on the disk. A failure shuts the store, as the engines are now ahead of it."""
+        if self._failure:
+            raise self._failure
+        try:
+            yield
+            self.db.commit()
+        except BaseException as error:
+            self._failure = error
+            self.db.close()
+            raise
 
     def close(self) -> None:
+        """Raises what shut the store, which other tasks' errors only follow from."""
         self.db.close()
         self._lock.close()
+        if self._failure:
+            raise self._failure
 
     def note(self, key: str, shape: Any, default: Any) -> Any:
         row = self.db.execute("SELECT body FROM notes WHERE key = ?", (key,)).fetchone()

@@ -9,7 +9,7 @@ from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import format_duration, format_time
 from softsensor.domain.samples import Samples
 from softsensor.engine.unit import Engine
-from softsensor.service.alarms import HOLDS, AlarmBoard
+from softsensor.service.alarms import AlarmBoard
 from softsensor.service.clock import describe_stamp, unbelievable
 from softsensor.service.counters import Counters, Drops
 from softsensor.service.journal import Journal
@@ -28,15 +28,16 @@ class Recipe:
 
     settings: UnitSettings
     bundle: Bundle | None
+    step_means: bool  # only InfluxDB takes them
 
     @classmethod
-    def load(cls, settings: UnitSettings) -> "Recipe":
-        recipe = cls(settings, load_bundle(settings.bundle) if settings.bundle else None)
+    def load(cls, settings: UnitSettings, step_means: bool = False) -> "Recipe":
+        recipe = cls(settings, load_bundle(settings.bundle) if settings.bundle else None, step_means)
         recipe.engine(None)  # refuses settings that contradict the bundle
         return recipe
 
     def engine(self, state: bytes | None) -> Engine:
-        engine = build_engine(self.settings, self.bundle)
+        engine = build_engine(self.settings, self.bundle, step_means=self.step_means)
         if state is not None:
             try:
                 engine.restore(state)
@@ -76,7 +77,8 @@ class LiveUnit:
             parcels = list(pack(records))
         except Exception as error:
             self._fail(error, samples)
-            return self._recover()
+            self._recover()
+            return self.checkpoint()
         spent = perf_counter() - started
         self._journal.append(tick, samples, bool(records))
         self._unsaved_seconds += spent
@@ -113,14 +115,13 @@ class LiveUnit:
 
     def reset(self) -> None:
         self.adopt(self.recipe, self.recipe.engine(None))
-        for name in self.alarms.active.keys() - HOLDS.keys():
-            self.alarms.clear(name)
+        self.alarms.agree_with({})
 
     def _recover(self) -> None:
         """The last checkpoint, fed the journal again. Its records are in the outbox already."""
-        started = perf_counter()
         state = self._journal.last_checkpoint()
         self.engine = self.recipe.engine(state)
+        started = perf_counter()
         for ticks, samples in self._journal.entries():
             try:
                 for tick in ticks:
@@ -130,11 +131,12 @@ class LiveUnit:
             except Exception as error:  # only under other settings than those that took it before
                 self._fail(error, samples)
                 self.engine = self.recipe.engine(state)
+                self._journal.checkpoint(self.engine.state())
                 break
         self._engine_drops = dict(self.engine.dropped)
         self._unsaved_seconds = perf_counter() - started
-        if self._journal.size:
-            self.checkpoint()
+        self.engine.alarms.drain()
+        self.alarms.agree_with(self.engine.alarms.active)
 
     def _fail(self, error: Exception, samples: Samples) -> None:
         """The first failure costs one batch. More in a row earn growing rests, to spare the other units."""

@@ -1,0 +1,89 @@
+"""Kills at random moments, and a month of running. With SOAK=1 they are long, and print their figures."""
+
+import random
+import re
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.commands import call
+from tests.service.oracle import assert_equals_backtest, from_influx, from_mqtt
+from tests.service.site import MARKER, SOAK, dropped, in_process
+
+KILLS = 100 if SOAK else 5
+SECONDS_A_KILL = 1.5  # roughly; it only sets the replay's speed
+
+
+@pytest.fixture(scope="module")
+def boiler(tmp_path_factory):
+    """The synthetic boiler, 31 tags at 30 s: its unit with a bundle, and the 30 days after the training."""
+    folder = tmp_path_factory.mktemp("boiler")
+    call("softsensor-sim", "generate", "boiler", "--days", 34, "--out", folder)
+    table = pd.read_csv(folder / "history.csv", index_col="time").iloc[4 * 2880 :]
+    arguments = "--until", table.index[0], "--network", "linear"
+    in_process("train", folder / "plant.toml", folder / "history.csv", *arguments)
+    units = "[units" + (folder / "plant.toml").read_text().split("[units", 1)[1]
+    return units.replace('"bundles/', f'"{folder}/bundles/').replace('/#"', f'/#", "{MARKER}"'), table
+
+
+def test_kills_at_random_moments_leave_every_record_as_in_the_backtest(site, request):
+    influx = site.open_influx()
+    if SOAK:
+        (units, table), name, days = request.getfixturevalue("boiler"), "boiler", 7
+        history, results = site.folder / "week.csv", site.folder / "results"
+        table.iloc[: days * 2880].to_csv(history)
+        site.configure(units, influx=influx)
+        in_process("backtest", site.config, history, "--out", results)
+    else:
+        trained, name, days = request.getfixturevalue("trained"), "a", 0.5
+        history, results = trained.history, trained.results
+        site.configure(trained.unit(), influx=influx)
+    daemon, dice, restarts = site.run(), random.Random(1), []
+    speed = days * 86_400 / (KILLS * SECONDS_A_KILL)
+    finish = site.replay([history], "--per-tag", "--topic-prefix", "", "--speed", str(speed))
+    daemon.wait_until(lambda: daemon.status()["counters"]["samples"])
+    for kill in range(KILLS):
+        daemon.kill()
+        started, starts = time.monotonic(), len(daemon.events("Started"))
+        daemon.start(wait=False)
+        if kill % 5 == 3:  # in the middle of its recovery
+            time.sleep(restarts[-1] * dice.uniform(0.7, 1))
+            continue
+        daemon.wait_until(lambda starts=starts: len(daemon.events("Started")) > starts)
+        restarts.append(time.monotonic() - started)
+        time.sleep(dice.uniform(0, 1) ** 2)  # often while it is catching up
+    finish()
+    site.settle(daemon, ("mqtt", "influxdb"), patience=900)
+    found = assert_equals_backtest(from_mqtt(site.client, f"softsensor/{name}/"), results)
+    assert_equals_backtest(from_influx(influx), results, nulls_arrive=False)
+    assert found["estimate"][0] > 600 and "Traceback" not in daemon.log
+    records = [message for message in site.client.messages if f"/{name}/" in message[0]]
+    repeats = sum(entry["reason"] == "repeated" for entry in daemon.events("Dropped"))
+    print(
+        f"\n{KILLS} kills: {len(set(records))} records, {len(records) - len(set(records))} sent again; "
+        f"{repeats} starts were given stored samples again; rows and largest difference {found}; "
+        f"restart median {pd.Series(restarts).median():.1f} s, longest {max(restarts):.1f} s"
+    )
+
+
+@pytest.mark.skipif(not SOAK, reason="part of `make soak`")
+def test_memory_and_disk_stay_flat_over_30_simulated_days(site, boiler):
+    units, table = boiler
+    site.configure(units, influx=site.open_influx())
+    daemon, history, memory, disk = site.run(), site.folder / "day.csv", {}, {}
+    for day in range(1, 31):
+        table.iloc[(day - 1) * 2880 : day * 2880].to_csv(history)
+        site.replay([history], "--topic-prefix", "", "--speed", "20000")()
+        site.settle(daemon, ("mqtt", "influxdb"))
+        site.client.messages.clear()
+        status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+        memory[day] = int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1000
+        disk[day] = sum(path.stat().st_size for path in (site.folder / "state").iterdir()) / 1e6
+    print(
+        "\n" + pd.DataFrame({"memory, MB": memory, "state, MB": disk}).round(1).rename_axis("day").to_string()
+    )
+    assert dropped(daemon).keys() == {"own_output"}
+    assert memory[30] < 1.05 * memory[10]
+    assert disk[30] < 1.1 * disk[10]

@@ -1,0 +1,125 @@
+import gzip
+import resource
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from softsensor.service.archive import published_records
+from tests.commands import refusal
+from tests.service.site import START, patched, scans, unit, whole_hours
+
+FORMATS = sorted(Path(__file__).with_name("formats").glob("state-*.db.gz"))
+
+
+def put_state(site, kept=FORMATS[-1]):
+    """Each kept file is that of a daemon killed after `scans(0, 89)`, the last 20 of them in its journal."""
+    site.configure()
+    path = site.folder / "state/state.db"
+    path.parent.mkdir()
+    path.write_bytes(gzip.decompress(kept.read_bytes()))
+    return path
+
+
+def change(path, statement):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(statement)
+
+
+@pytest.mark.parametrize("kept", FORMATS, ids=lambda path: path.name)
+def test_every_format_of_the_state_carries_on(site, kept):
+    path = put_state(site, kept)
+    site.send(site.run(), scans(90, 120))
+    assert site.hours()["2025-03-03T01:00:00Z"] == (130.5, 1)
+    stored = [record for record in published_records(path.parent, "a") if record.kind == "average"]
+    assert [each.value for each in stored if (each.tag, each.period) == ("NOx", "1h")] == [129.5, 130.5]
+
+
+def test_newer_format_is_refused(site):
+    change(put_state(site), "PRAGMA user_version = 99")
+    assert "format 99" in refusal("softsensor", "run", site.config)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(b"not a database " * 1000),
+        lambda path: path.write_bytes(path.read_bytes()[:9000]),
+        lambda path: change(path, "UPDATE journal SET body = zeroblob(length(body))"),
+        lambda path: change(path, "UPDATE checkpoints SET body = substr(body, 1, 100)"),
+    ],
+    ids=["overwritten", "cut-short", "journal", "checkpoint"],
+)
+def test_damaged_state_is_kept_and_explained(site, damage):
+    path = put_state(site)
+    damage(path)
+    before = path.read_bytes()
+    message = refusal("softsensor", "run", site.config)
+    assert f"{path} is damaged" in message and "move the folder" in message
+    assert path.read_bytes() == before
+
+
+def test_second_daemon_on_one_state_is_refused(site):
+    daemon = site.run()
+    assert "in use by another daemon" in refusal("softsensor", "run", site.config)
+    site.send(daemon, scans(0, 60))
+    assert site.hours() == whole_hours(1)
+
+
+def test_full_disk_ends_the_process_and_loses_nothing(site):
+    daemon = site.run()
+    site.send(daemon, scans(0, 30))
+    room = (site.folder / "state/state.db-wal").stat().st_size + 20_000
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (room, room))
+    site.client.publish_all(scans(31, 1200))
+    assert daemon.process.wait(120) == 1
+    assert "Free some disk space" in daemon.log and "Traceback" not in daemon.log
+    site.settle(daemon.start())
+    assert site.hours() == whole_hours(20)
+
+
+POISON = """
+from softsensor.engine.unit import Engine
+feed = Engine.feed
+def poisoned(engine, samples):
+    records = feed(engine, samples)
+    assert "poison" not in samples.names
+    return records
+Engine.feed = poisoned
+"""
+
+
+def test_failing_unit_loses_one_batch_and_stops_no_other(site):
+    site.configure(unit("a") + unit("b"))
+    daemon = site.run(launcher=patched(POISON))
+    site.send(daemon, scans(0, 30, "a") + scans(0, 30, "b"))
+    poison = {"ts": START + 30 * 60_000 + 1, "values": {"NOx": 9999, "poison": 1}}
+    site.send(daemon, [("plant/a/scan", poison), *scans(31, 60, "b")])
+    assert "AssertionError" in site.alarm("failure")
+    assert site.hours("b") == whole_hours(1)
+    site.send(daemon, scans(31, 60, "a"))
+    assert site.hours("a") == whole_hours(1)
+    assert site.alarm("failure") is False
+    assert daemon.status()["counters"]["dropped"]["unit_failed"] == {"a": 2}
+
+
+BROKEN_WRITE = """
+from softsensor.service.outbox import Outbox
+add = Outbox.add
+def broken(outbox, unit, parcels):
+    if any(parcel.shelf == 0 for parcel in parcels):
+        Outbox.add = add
+        raise BrokenPipeError
+    add(outbox, unit, parcels)
+Outbox.add = broken
+"""
+
+
+def test_batch_that_fails_half_way_is_never_committed(site):
+    """Its samples without its records would make the redelivery a repeat, and lose the average."""
+    daemon = site.run(launcher=patched(BROKEN_WRITE))
+    site.client.publish_all(scans(0, 60))
+    assert daemon.process.wait(120) == 1
+    site.settle(site.run())
+    assert site.hours() == whole_hours(1)
