@@ -51,10 +51,10 @@ def test_a_million_unknown_tags_neither_fill_memory_nor_stall_the_unit(site):
             yield "plant/a/scan", {"ts": START + minute * 60_000, "values": values}
 
     daemon = site.run()
-    site.send(daemon, [*scans(0, 30), *crowd(0, 200_000, 30), *scans(31, 62)])
+    site.send(daemon, [*scans(0, 30), *crowd(0, 500_000, 30), *scans(31, 62)])
     assert site.hours() == whole_hours(1)
-    before = peak_megabytes(daemon)  # with as many tags as a unit takes on
-    site.send(daemon, [*crowd(200_000, 1_000_000, 62), *scans(63, 65)])
+    before = peak_megabytes(daemon)  # the unit is full, and has been through a checkpoint
+    site.send(daemon, [*crowd(500_000, 1_000_000, 62), *scans(63, 65)])
     assert dropped(daemon)["too_many_tags"] > 990_000
     assert "'tag" in next(e["example"] for e in daemon.events("Dropped") if e["reason"] == "too_many_tags")
     assert peak_megabytes(daemon) - before < 40
