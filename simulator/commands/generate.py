@@ -10,6 +10,7 @@ from softsensor.domain.durations import SECOND, format_duration, parse_duration
 from softsensor.domain.errors import UserError, did_you_mean
 
 MAX_DAYS = 1100
+_LARGE = 500e6  # bytes
 
 
 def generate(
@@ -29,7 +30,7 @@ def generate(
     from rich.progress import Progress
 
     from simulator.plants import PLANTS
-    from simulator.plants.files import CONFIG, HISTORY, write_plant
+    from simulator.plants.files import CONFIG, HISTORY, expected_size, write_plant
 
     if name not in PLANTS:
         hint = did_you_mean(name, PLANTS) or f" The plants are {', '.join(PLANTS)}."
@@ -39,6 +40,10 @@ def generate(
     plant = PLANTS[name]
     run = plant.run(days or plant.days, seed, _cadence(cadence) if cadence else None)
     console = Console(stderr=True)
+    if (size := expected_size(run)) > _LARGE:
+        console.print(
+            f"This takes about {size / 1e9:.1f} GB. With --cadence 1m it is far less.", soft_wrap=True
+        )
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Generating", total=run.rows)
         write_plant(plant, run, out, lambda rows: bar.advance(task, rows))

@@ -47,14 +47,14 @@ def replay(
     from simulator.publisher import Publisher
     from simulator.replay import replay as send
     from simulator.scans import to_scans
+    from softsensor.cli.reading import unit_history
     from softsensor.config.settings import load_settings
-    from softsensor.history import open_history
 
     settings = load_settings(config)
-    _, plant = settings.pick_one(unit)
+    name, plant = settings.pick_one(unit)
     pace = _speed(speed)
     begin, end = time_option("--from", start, plant.timezone), time_option("--until", until, plant.timezone)
-    history = open_history(files, plant)
+    history = unit_history(settings, name, files)
     first = history.first if begin is None else max(begin, history.first)
     last = history.last if end is None else min(end - 1, history.last)
     if first > last:

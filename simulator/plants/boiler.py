@@ -27,7 +27,7 @@ range = [0, 2000]
 delay = "2m"
 invalid_when = ["CAL == 1"]
 settle = "2m"
-limits = { "1h" = 350, "24h" = 320 }
+limits = { "1h" = 350, "24h" = 335 }
 
 [{unit}.tags.CAL]
 role = "analyser"

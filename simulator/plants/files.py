@@ -13,7 +13,11 @@ from softsensor.domain.durations import SECOND
 from softsensor.domain.errors import UserError
 
 HISTORY, CONFIG = "history.csv", "plant.toml"
-_BYTES_IN_A_CELL = 5
+_BYTES_IN_A_CELL = 4.3
+
+
+def expected_size(run: Run) -> int:
+    return round(run.rows * len(run.tags) * _BYTES_IN_A_CELL)
 
 
 def write_plant(
@@ -25,7 +29,7 @@ def write_plant(
         if path.exists():
             raise UserError(f"{path} exists already. Remove it, or give another folder with --out.")
     folder.mkdir(parents=True, exist_ok=True)
-    needed, free = run.rows * len(run.tags) * _BYTES_IN_A_CELL, shutil.disk_usage(folder).free
+    needed, free = expected_size(run), shutil.disk_usage(folder).free
     if needed > free:
         raise UserError(
             f"{history} would take about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. "

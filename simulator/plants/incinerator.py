@@ -184,7 +184,7 @@ INCINERATOR = Plant(
     summary="a waste incinerator with 239 tags at 1 s, and NOx, SO2 and HCl for an hourly model",
     tick=MINUTE,
     cadence=SECOND,
-    days=7,
+    days=13,
     simulate=_simulate,
     drivers={
         "NOx": ("furnace_temp", "O2", "urea_flow"),

@@ -1,0 +1,53 @@
+"""Which stretch of each synthetic plant the demo shows, how fast, and what goes wrong in it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from simulator.faults.fault import parse_fault
+from simulator.plants import BOILER, COAL_PLANT, INCINERATOR
+from simulator.plants.plant import START, Plant, Run
+from simulator.scans import Scan, to_scans
+from softsensor.bundle.folder import load_bundle
+from softsensor.domain.durations import DAY, HOUR, MINUTE, SECOND
+
+BUNDLES = Path(__file__).parent / "bundles"
+
+
+@dataclass(frozen=True)
+class Part:
+    plant: Plant
+    cadence: int
+    training: int  # the length of history that trains its bundle; the show starts where that ends
+    lead_in: int  # the end of that history, sent at once to fill the windows
+    speed: int
+    outage: str  # when the analyser fails, from the start of the show
+
+    @property
+    def start(self) -> int:
+        return START + self.training
+
+    def run(self, beyond_training: int = 0) -> Run:
+        return self.plant.run((self.training + beyond_training) / DAY, cadence=self.cadence)
+
+    def scans(self, length: int, declared: Iterable[str]) -> Iterator[Scan]:
+        """The lead-in, of the model's and the `declared` tags; then `length` of the viewer's time."""
+        run, first = self.run(length * self.speed), self.start - self.lead_in
+        fault = f"bad tags={','.join(self.plant.drivers)} {self.outage}"
+        outage = parse_fault(fault, run.names, self.start, "UTC")
+        # The other tags' hourly averages would hold the show up by seconds.
+        needed = {*load_bundle(BUNDLES / self.plant.name).manifest.inputs, *declared}
+        for scan in outage.inject(to_scans(run.chunks(first), first), Random(0)):
+            if scan.due < self.start:
+                scan.values = {tag: value for tag, value in scan.values.items() if tag in needed}
+            yield scan
+
+
+# The boiler's analyser fails first. From 18:15 its overfire air is throttled, and that hour ends too high.
+PARTS = (
+    Part(BOILER, 30 * SECOND, 7 * DAY + 17 * HOUR + 40 * MINUTE, 160 * MINUTE, 240, "at=6m for=20m every=5h"),
+    Part(COAL_PLANT, 10 * MINUTE, 120 * DAY, 44 * HOUR, 1200, "at=14h for=3h every=3d"),
+    # A row every five minutes is plenty for an hourly model, and spares the embedded broker.
+    Part(INCINERATOR, 5 * MINUTE, 60 * DAY, 9 * HOUR, 1200, "at=20h for=5h every=4d"),
+)

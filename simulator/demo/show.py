@@ -1,0 +1,114 @@
+"""Runs the demo from start to end."""
+
+import asyncio
+import shutil
+import signal
+import threading
+import tomllib
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import aiomqtt
+import msgspec
+from rich.console import Console
+from rich.live import Live
+
+from simulator.demo.board import Board
+from simulator.demo.script import BUNDLES, PARTS, Part
+from simulator.demo.servers import Daemon, free_address, running_broker
+from simulator.encoders import build_encoder
+from simulator.publisher import Publisher
+from simulator.replay import replay
+from softsensor.config.settings import Settings
+from softsensor.domain.durations import SECOND
+from softsensor.payloads.router import REPLAY
+
+_PLAIN_EVERY = 2  # seconds between tables, where the output is not a terminal
+
+
+def show(length: int) -> None:
+    with TemporaryDirectory(prefix="softsensor-demo-") as folder, suppress(asyncio.CancelledError):
+        asyncio.run(_show(Path(folder), length))
+
+
+async def _show(folder: Path, length: int) -> None:
+    _cancel_on_signals()
+    console = Console(highlight=False, markup=False)
+    console.print("Starting a broker, the daemon and three synthetic plants. Ctrl-C ends the demo.")
+    broker, web, config = free_address(), free_address(), folder / "plant.toml"
+    shutil.copytree(BUNDLES, folder / "bundles")
+    config.write_text(
+        f'[mqtt]\nurl = "mqtt://{broker}"\nprotocol = "3.1.1"\n[web]\nlisten = "{web}"\n'
+        + "\n".join(part.plant.unit_toml() for part in PARTS)
+    )
+    settings = Settings.model_validate(tomllib.loads(config.read_text()))
+    board, stop = Board(settings.units), threading.Event()
+    async with (
+        running_broker(broker),
+        Daemon(config, f"http://{web}/") as daemon,
+        aiomqtt.Client(*settings.mqtt.address) as viewer,
+    ):
+        await viewer.subscribe([(topic, 0) for topic in _topics_shown(settings)])
+        await daemon.wait_until_ready()
+        console.print(f"Live page: http://{web}/   Broker: mqtt://{broker}\n")
+        watching = asyncio.create_task(_watch(viewer, board, console))
+        plays = [asyncio.to_thread(_play, part, length, settings, stop) for part in PARTS]
+        playing = asyncio.gather(*plays)
+        try:
+            await _display(board, console, daemon, [watching, playing], length)
+        finally:
+            stop.set()
+            watching.cancel()
+            await playing
+
+
+def _cancel_on_signals() -> None:
+    task = asyncio.current_task()
+    assert task is not None
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+
+
+def _topics_shown(settings: Settings) -> list[str]:
+    targets = {target for unit in settings.units.values() for target in unit.targets}
+    kinds = [f"{kind}/#" for kind in ("estimate", "forecast", "outlook/1h", "hurst", "residual", "alarm")]
+    kinds += [f"average/1h/{target}" for target in targets]
+    return [f"{REPLAY}{settings.mqtt.prefix}/+/{kind}" for kind in kinds]
+
+
+def _play(part: Part, length: int, settings: Settings, stop: threading.Event) -> None:
+    unit = settings.units[part.plant.name]
+    scans = part.scans(length, unit.declared)
+    encoder = build_encoder(unit.topics, None, REPLAY, (), per_tag=False)
+    with Publisher(settings.mqtt) as publisher:
+        for _ in replay(scans, encoder, publisher, part.speed, hurry_until=part.start):
+            if stop.is_set():
+                return
+
+
+async def _watch(viewer: aiomqtt.Client, board: Board, console: Console) -> None:
+    async for message in viewer.messages:
+        unit, kind = message.topic.value.split("/")[2:4]
+        event = board.take(unit, kind, msgspec.json.decode(message.payload))
+        if event and not console.is_terminal:
+            console.print(event, soft_wrap=True)
+
+
+async def _display(
+    board: Board, console: Console, daemon: Daemon, work: list[asyncio.Future], length: int
+) -> None:
+    clock = asyncio.get_running_loop().time
+    end = clock() + length / SECOND
+    live = Live(board, console=console, auto_refresh=False) if console.is_terminal else None
+    with live or nullcontext():
+        while (left := end - clock()) > 0:
+            await asyncio.sleep(min(left, 0.25 if live else _PLAIN_EVERY))
+            daemon.check_alive()
+            for task in work:
+                if task.done():
+                    task.result()
+            if live:
+                live.refresh()
+            elif lines := board.lines():
+                console.print("\n".join(lines), soft_wrap=True)
