@@ -31,8 +31,8 @@ class Outage:
 def plan_outages(first: int, last: int, step: int) -> list[Outage]:
     """Spread evenly, with the long ones spread evenly among them."""
     count = min(MAX_OUTAGES, (last - first) // LENGTHS[0])
-    # The golden ratio keeps the starts from all falling on one time of day.
-    places = (np.arange(count) + np.arange(1, count + 1) * 0.618 % 1) / max(count, 1)
+    # A seeded offset each keeps the starts from all falling on one time of day.
+    places = (np.arange(count) + np.random.default_rng(0).random(count)) / max(count, 1)
     starts = np.unique(np.ceil((first + places * (last - first)) / step).astype(np.int64) * step)
     outages = [Outage(int(start), 0) for start in starts]
     budget = max(STEPS_A_LENGTH * step, (last - first) // 20)

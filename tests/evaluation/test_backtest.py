@@ -1,0 +1,179 @@
+"""On the real sulphur recovery unit, with expected scores from pandas on the raw file."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from softsensor.bundle.folder import load_bundle
+from softsensor.config.settings import load_settings
+from softsensor.domain.durations import DAY, HOUR, MINUTE, to_time
+from softsensor.evaluation import plots
+from softsensor.evaluation.backtest import backtest
+from softsensor.evaluation.limit_scores import RuleScores, limit_scores
+from softsensor.evaluation.outages import plan_outages
+from softsensor.history import open_history
+from tests.commands import call
+from tests.service.site import in_process
+
+TARGET = "=SO2</script><img src=x>"
+START = pd.Timestamp("2020-01-03", tz="UTC")
+UNIT = f"""
+[units.sru]
+topics = ["plant/#"]
+step = "1m"
+bundle = "bundle"
+inputs = ["u1", "u2", "u3", "u4", "u5"]
+tags.y1.role = "analyser"
+[units.sru.targets."{TARGET}"]
+source = "y2"
+delay = "3m"
+limits = {{ "30m" = 0.23 }}
+"""
+
+
+@pytest.fixture(scope="module")
+def sru(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sru")
+    table = pd.read_csv(shared / "data/sru/SRU.csv", nrows=4800).iloc[:, 1:]
+    table.index = pd.date_range("2020-01-01", periods=len(table), freq="min", tz="UTC", name="time")
+    table.assign(y2=table["y2"].shift(3)).to_csv(folder / "sru.csv")
+    (folder / "plant.toml").write_text(UNIT)
+    files = folder / "plant.toml", folder / "sru.csv"
+    in_process("train", *files, "--until", START.isoformat(), "--network", "linear")
+    summary = call("softsensor", "backtest", *files, "--out", folder / "out").stdout
+    metrics = json.loads((folder / "out/metrics.json").read_text())["targets"][TARGET]
+
+    def read(name):
+        return pd.read_csv(folder / "out" / name, parse_dates=["time"])
+
+    believed = read("residuals.csv").set_index("time")["measured"]
+    np.testing.assert_allclose(believed, table["y2"][believed.index])
+    truth = believed.reindex(table.index)
+    return SimpleNamespace(
+        folder=folder, files=files, summary=summary, metrics=metrics, read=read, truth=truth
+    )
+
+
+def assert_scores(found, rows, truth, last):
+    rows = rows.set_index("time").assign(truth=truth, last=last).dropna(subset=["truth", "last", "value"])
+    assert found["model"]["count"] == found["last_reading"]["count"] == len(rows) > 50
+    assert found["model"]["mae"] == pytest.approx((rows["value"] - rows["truth"]).abs().mean())
+    assert found["last_reading"]["mae"] == pytest.approx((rows["last"] - rows["truth"]).abs().mean())
+    assert found["coverage"] == pytest.approx(rows["truth"].between(rows["lower"], rows["upper"]).mean())
+
+
+def test_scores_stand_beside_the_last_reading_that_was_known(sru):
+    estimates, forecasts, known = sru.read("estimates.csv"), sru.read("forecasts.csv"), sru.truth.ffill()
+    assert_scores(sru.metrics["estimate"], estimates, sru.truth, known.shift(3))
+    assert_scores(sru.metrics["forecast"]["6"], forecasts[forecasts["lead"] == 6], sru.truth, known.shift(9))
+    highest = sru.truth.where(sru.truth >= sru.truth[known.shift(3).notna()].quantile(0.9))
+    assert_scores(sru.metrics["highest_tenth"], estimates, highest, known.shift(3))
+    assert f"{sru.metrics['estimate']['last_reading']['mae']:#.3g}" in sru.summary
+
+
+def test_it_starts_where_training_ended_with_full_windows(sru):
+    assert {sru.read(f"{name}.csv")["time"].min() for name in ("estimates", "averages", "outlooks")} == {
+        START
+    }
+    assert "warming_up" not in sru.metrics["statuses"]
+
+
+def test_a_hidden_analyser_scores_as_history_without_it_does(sru, monkeypatch, tmp_path):
+    outage = plan_outages(to_time(START), to_time(sru.truth.index[-1]), MINUTE)[2]
+    outage.length = HOUR
+    monkeypatch.setattr("softsensor.evaluation.backtest.plan_outages", lambda *_: [outage])
+    unit, bundle = load_settings(sru.files[0]).units["sru"], load_bundle(sru.folder / "bundle")
+    begin = pd.Timestamp(outage.start, unit="ms", tz="UTC")
+    table = pd.read_csv(sru.files[1], index_col=0, parse_dates=True)[: begin + pd.Timedelta("70min")]
+    table.to_csv(tmp_path / "whole.csv")
+    table.loc[table.index > begin, ["y1", "y2"]] = np.nan
+    table.to_csv(tmp_path / "blanked.csv")
+    whole = backtest(unit, open_history([tmp_path / "whole.csv"], unit), bundle, outages=True)
+    blanked = backtest(unit, open_history([tmp_path / "blanked.csv"], unit), bundle).records.frame("estimate")
+    estimates = blanked.set_index("time")["value"].loc[outage.start + 1 : outage.start + HOUR].to_numpy()
+    truth = sru.truth[begin:][1:61]
+    hidden = whole.metrics.targets[TARGET].analyser_hidden["1h"]
+    assert hidden.model.mae == pytest.approx((truth - estimates).abs().mean(), rel=1e-4)
+    assert hidden.last_reading.mae == pytest.approx((truth - sru.truth[:begin].iloc[-4]).abs().mean())
+    assert sru.metrics["analyser_hidden"].keys() == {"1h", "8h", "24h"}
+
+
+def test_hidden_outages_cost_a_fraction_of_a_long_backtest():
+    outages = plan_outages(0, 365 * DAY, 30_000)
+    assert sum(outage.length for outage in outages) < 0.1 * 365 * DAY
+    assert len({outage.start % DAY // HOUR for outage in outages}) > 10
+    assert plan_outages(0, HOUR - 1, 1000) == []
+
+
+def test_the_outlook_beats_the_mean_so_far_by_a_tenth(sru):
+    scores = sru.metrics["warnings"]["30m"]
+    assert scores["outlook"]["mid_period_mae"] < 0.9 * scores["mean_so_far"]["mid_period_mae"]
+
+
+def test_worked_warning_scores():
+    """Four periods of four minutes with a limit of 10: caught, missed, falsely warned, and not valid."""
+    time, start = np.arange(16) * MINUTE, np.arange(16) // 4 * 4 * MINUTE
+    averages = pd.DataFrame({"time": start[::4], "value": [12.0, 11, 9, 50], "valid": [True] * 3 + [False]})
+    so_far = [8, 9, 10, 12, 11, 11, 11, 11, 9, 9, 9, 9, 50, 50, 50, 50]
+    outlooks = pd.DataFrame({"time": time, "period_start": start, "period_end": start + 4 * MINUTE})
+    outlooks = outlooks.assign(so_far=so_far, projected=11.0, lower=10.0, upper=12.0)
+    warnings = pd.DataFrame({"time": time[[1, 4, 10]], "active": [True, False, True]})
+    scores = limit_scores(10, averages, outlooks, warnings)
+    assert (scores.periods, scores.exceeded, scores.mid_period_coverage) == (3, 2, 2 / 3)
+    assert scores.outlook == RuleScores(1, 0.5, 1, 1, 3, 1)
+    assert scores.mean_so_far == RuleScores(2, 1, 1, 0, 2.5, 2 / 3)
+
+
+def test_the_report_draws_every_plot_and_keeps_names_as_text(sru, tmp_path):
+    page = sru.folder / "out/report.html"
+    assert "<img src=x>" not in page.read_text()
+    if not (browser := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update", f"--user-data-dir={tmp_path}"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    drawn = subprocess.run(
+        [browser, *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True
+    ).stdout
+    assert drawn.count('class="plot js-plotly-plot"') == drawn.count('role="img" aria-label') >= 7
+    assert not re.search(r"<(script|link|img)[^>]* (src|href)=\"http", drawn.split("<footer>")[0])
+
+
+def test_a_plot_of_a_long_history_stays_small_and_keeps_its_peak():
+    values = np.zeros(1_000_000)
+    values[123_456] = 7
+    plot = plots.over_time(
+        "", np.arange(len(values)) * 1000, {"x": values}, band=("", values, values), peaks=True
+    )
+    assert len(json.dumps(plot.data)) < 200_000
+    assert max(plot.data[1]["y"]) == 7
+
+
+def test_without_a_bundle_real_hourly_averages_equal_pandas(shared, command, tmp_path):
+    path = shared / "data/skab/anomaly-free.csv"
+    (tmp_path / "p.toml").write_text(
+        '[units.pump]\ntopics = "#"\nstep = "1s"\n[units.pump.targets.Temperature]'
+    )
+    assert "Without a bundle" in command("backtest", "p.toml", path, "--out", "out")
+    averages = pd.read_csv(tmp_path / "out/averages.csv").drop_duplicates(["time", "tag"], keep="last")
+    expected = pd.read_csv(path, sep=";", index_col=0, parse_dates=True).resample("h").mean()
+    found = averages.pivot(index="time", columns="tag", values="value")[expected.columns]
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+    assert pd.read_csv(tmp_path / "out/estimates.csv").empty
+    assert pd.read_csv(tmp_path / "out/hurst.csv")["value"].notna().any()
+
+
+def test_rows_that_trained_the_bundle_are_pointed_out(sru, command, tmp_path):
+    (tmp_path / "early.csv").write_text("".join(sru.files[1].read_text().splitlines(True)[:40]))
+    arguments = "backtest", sru.files[0], "early.csv", "--out", "out"
+    assert "Give later history" in command(*arguments, refused=True)
+    assert "flatter" in command(*arguments, "--from", "2020-01-01")
+    assert "after the history's end" in command(*arguments, "--from", "2021-01-01", refused=True)
+    assert "early.csv" in command(*arguments[:-1], "early.csv", refused=True)
