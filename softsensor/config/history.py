@@ -1,5 +1,7 @@
 """Settings for reading a unit's history files."""
 
+import re
+import time
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -33,6 +35,13 @@ class HistorySettings(Section):
             raise ValueError(
                 f'{text!r} is no format. Use day-first, month-first or one like "%d/%m/%Y %H:%M"'
             )
+        try:
+            time.strptime("", text or "")
+        except (ValueError, re.error) as error:
+            if "does not match" not in str(error):
+                raise ValueError(
+                    f"{text!r} is no pattern. Use each of %Y %y %m %b %d %H %I %p %M %S %f %z once at most"
+                ) from None
         return text
 
     @field_validator("encoding")
@@ -53,5 +62,5 @@ class HistorySettings(Section):
 
 def remedy(advice: str, *keys: str) -> str:
     """Advice that names settings both as options and as keys, since commands take one or the other."""
-    options = ", ".join(f"--{key.replace('_', '-')}" for key in keys)
-    return f"{advice} with {options} (in a configuration: {', '.join(f'history.{key}' for key in keys)})."
+    options = " and ".join(f"--{key.replace('_', '-')}" for key in keys)
+    return f"{advice} with {options} (in a configuration: {' and '.join(f'history.{key}' for key in keys)})."

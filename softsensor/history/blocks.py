@@ -91,8 +91,8 @@ class Files:
                 row[:] = numbers.to_numbers(table.column(column), layout.decimal)
             except numbers.OpenDecimal as cell:
                 raise UserError(
-                    f"{sheet.label}: in {str(cell)!r} of column {layout.names[column]!r} the comma could be the "
-                    "decimal mark or part thousands. " + remedy("Give the decimal mark", "decimal")
+                    f"{sheet.label}: in {str(cell)!r} of column {layout.names[column]!r} the comma could "
+                    "be the decimal mark or part thousands. " + remedy("Give the decimal mark", "decimal")
                 ) from None
             if (check := panel.validity.get(column)) is not None:
                 good = quality.good_rows(layout.names[check], table.column(check), self._settings.good)
@@ -116,7 +116,8 @@ class Files:
         if start is None and self._need_times:
             raise UserError(
                 f"{sheet.label}: no column holds a date and time. "
-                + remedy("Name the time column, or number the rows", "time_column", "start", "interval")
+                + remedy("Name it", "time_column")
+                + remedy(" Or number the rows", "start", "interval")
             )
         if start is None and not self._rows_numbered:
             self.notes.append(

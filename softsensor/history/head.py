@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from statistics import mode
 from typing import Literal
 
 from softsensor.domain.errors import UserError
@@ -18,7 +19,7 @@ _TIME_NAME = re.compile(
     re.IGNORECASE,
 )
 _ANNOTATIONS = ("#group", "#datatype", "#default")  # InfluxDB's
-_SAMPLED_ROWS = 40
+_JUDGED_CELLS = 20
 
 
 class NoTable(UserError):
@@ -32,16 +33,21 @@ class Head:
         if width > 3 * MAX_TAGS:
             raise UserError(f"{self.label}: {width} columns are too many. Export at most {MAX_TAGS} tags.")
         rows = [[*map(str.strip, row), *[""] * width][:width] for row in sheet.head]
-        filled = [row for row in rows if any(row) and not row[0].startswith("#")]
-        lower = filled[max(1, len(filled) // 3) :]  # clear of titles
-        self.sample = lower[:: 1 + len(lower) // _SAMPLED_ROWS]
-        self.kinds = [_column_kind(cells) for cells in zip(*self.sample, strict=True)]
+        filled = [row for row in rows if any(row) and not row[0].startswith(("#", "sep="))]
+        self.kinds = _column_kinds(filled[max(1, len(filled) // 3) :])  # clear of titles
         if "number" not in self.kinds and "stamp" not in self.kinds:
             raise NoTable(f"{self.label}: it holds no table of numbers. Give a CSV, xlsx or Parquet export.")
         self.skip, header = self._find_header(rows)
         self.rows = [row for row in rows[self.skip :] if any(row)]
+        self.kinds = _column_kinds(self.rows)
         self.above = rows[header - 1] if header else [""] * width
-        self.names = [" ".join(name.split()) for name in rows[header][: len(sheet.head[header])]]
+        self.names = [numbers.tidy(name) for name in rows[header]]
+        # Separators may trail the header but not the data, or the reverse.
+        usual = mode(len(row) for row in sheet.head[self.skip :] if row)
+        named = len(sheet.head[header])
+        if 2 * sum(any(row[named:]) for row in self.rows) > len(self.rows):
+            raise UserError(f"{self.label}: its rows have more cells than its header. Name every column.")
+        del self.names[max(usual, *(column + 1 for column, name in enumerate(self.names) if name)) :]
         self.names[0] = self.names[0].lstrip("# ")
         del self.kinds[len(self.names) :]
         for column in range(1, len(self.kinds)):  # beside a date, 18.10.00 is a time of day
@@ -57,7 +63,7 @@ class Head:
     def _find_header(self, rows: list[list[str]]) -> tuple[int, int]:
         """The first row of data, and the row above it that names the columns."""
         keys = [column for column, kind in enumerate(self.kinds) if kind == "stamp"]
-        keys = keys or [self.kinds.index("number")]
+        keys = keys or [column for column, kind in enumerate(self.kinds) if kind == "number"]
         used = sum(kind != "blank" for kind in self.kinds)
         fullness = [0 if row[0] in _ANNOTATIONS else sum(map(bool, row)) for row in rows]
         full = [
@@ -85,8 +91,11 @@ def _kind(cell: str) -> Kind:
     return "stamp" if stamps.is_stamp(cell) else "clock" if stamps.is_clock(cell) else "text"
 
 
-def _column_kind(cells: Sequence[str]) -> Kind:
-    """Error texts may outnumber a tag's numbers, but they repeat."""
-    kinds = Counter(kind for cell in dict.fromkeys(cells) if (kind := _kind(cell)) != "blank")
-    kinds["number"] *= 3
-    return kinds.most_common(1)[0][0] if kinds.total() else "blank"
+def _column_kinds(rows: Sequence[list[str]]) -> list[Kind]:
+    kinds: list[Kind] = []
+    for column in zip(*rows, strict=True):
+        cells = [cell for cell in dict.fromkeys(column) if cell not in BLANKS]
+        counts = Counter(map(_kind, cells[:: 1 + len(cells) // _JUDGED_CELLS]))
+        counts["text"] //= 4  # error texts may outnumber a tag's values
+        kinds.append(max(counts, key=lambda kind: (counts[kind], kind != "text")) if cells else "blank")
+    return kinds

@@ -16,8 +16,12 @@ from softsensor.history.sheets import Sheet
 
 Time = tuple[int, ...]  # one column, a date and a clock, or none where rows are numbered
 
-_VALUE_NAME = re.compile(r"(_|var|tag|real)?[ _]?value|val|(mess)?wert", re.IGNORECASE)
-_TAG_NAMES = ("tag", "tagname", "varname", "series", "field", "name", "variable", "sensor", "signal", "point")
+_VALUE_NAME = re.compile(r"(_|var|tag|real)?[ _]?value|val|(mess)?wert|valeur|valor|数?值|값", re.IGNORECASE)
+_TAG_NAMES = (
+    "tag", "tagname", "varname", "series", "field", "name", "variable", "sensor", "signal", "point",
+    "metric", "item", "channel", "parameter", "messstelle",
+)  # fmt: skip
+_REMARKS = ("unit", "units", "uom", "einheit", "comment", "remark", "annotation")
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ def find_layout(sheet: Sheet, stem: str, settings: HistorySettings, declared: Co
         _wide_panel(head, time, columns, stem, settings, declared)
         for time, columns in _spans(head, times, others)
     ]
-    cells = (row[column] for row in head.sample for panel in panels for column in panel.values)
+    cells = (row[column] for row in head.rows for panel in panels for column in panel.values)
     counted = {time[0] for time in times if head.kinds[time[0]] == "number"}
     return Layout(head.skip, head.names, settings.decimal or numbers.decimal_mark(cells), panels, counted)
 
@@ -97,9 +101,8 @@ def _time_at(head: Head, column: int, settings: HistorySettings) -> Time:
         return ()  # a row counter
     raise UserError(
         f"{head.label}: {[*cells, ''][0]!r} in column {head.names[column]!r} is not a date and time. "
-        + remedy(
-            'Give its pattern, such as "%Y%m%d %H%M", or name another column', "time_format", "time_column"
-        )
+        + remedy('Give its pattern, such as "%Y%m%d %H%M",', "time_format")
+        + remedy(" Or name another column", "time_column")
     )
 
 
@@ -116,19 +119,15 @@ def _long_panel(head: Head, times: list[Time], others: list[int], settings: Hist
     """A row a sample, if one column names the tag and another holds the value."""
     checks = [column for column in others if quality.vouches_for(head.names[column]) == ""]
     others = [column for column in others if column not in checks]
-    texts, numeric = (
-        [column for column in others if head.kinds[column] == kind] for kind in ("text", "number")
-    )
     bare = {re.sub(r"[ _]", "", head.names[column].casefold()): column for column in others}
     tags = [bare[name] for name in _TAG_NAMES if name in bare]
+    texts = [column for name, column in bare.items() if head.kinds[column] == "text" and name not in _REMARKS]
     values = _value_columns(head)
-    if not values:  # headings in another language; a column of comments is mostly blank
-        values, tags = numeric, [column for column in tags if column in texts]
-        texts = [
-            column
-            for column in texts
-            if len(head.cells(column)) == len(head.rows) and column < max(numeric, default=0)
-        ]
+    if not values:  # its headings are not known, but the shape may tell
+        values = [column for column in others if head.kinds[column] == "number"]
+        tags = [column for column in tags if column in texts]
+        moments = {tuple(row[column] for time in times for column in time) for row in head.rows}
+        texts = texts if len(moments) < 0.8 * len(head.rows) else []
     tags = tags or sorted(texts, key=lambda column: -len(set(head.cells(column))))
     if len(values) != 1 or not tags or not times or tags[0] == values[0]:
         return []
@@ -136,8 +135,8 @@ def _long_panel(head: Head, times: list[Time], others: list[int], settings: Hist
         raise _which_time(head, times)
     if checks and not quality.understood(head.names[checks[0]], head.cells(checks[0]), settings.good):
         raise UserError(
-            f"{head.label}: column {head.names[checks[0]]!r} holds {head.cells(checks[0])[0]!r}, which is good "
-            "in some systems and bad in others. " + remedy("Give the code of a good sample", "good")
+            f"{head.label}: column {head.names[checks[0]]!r} holds {head.cells(checks[0])[0]!r}, which "
+            "is good in some systems and bad in others. " + remedy("Give the code of a good sample", "good")
         )
     return [Panel(times[0], {values[0]: ""}, dict(zip(values, checks, strict=False)), tags[0])]
 

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from softsensor.domain.samples import Floats
+from softsensor.domain.samples import Floats, Ints
 from softsensor.history.sheets import BLANKS
 
 REJECTED = np.inf  # a cell that holds something other than a number; a blank one is NaN
 
+_JUDGED_CELLS = 1000
 _SWITCHES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "wahr": 1.0, "falsch": 0.0}
+_TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF0B, 0xFF1A)} | {ord("−"): ord("-")}
 _FILLERS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))|^=?[\"']|[\"']$|\s*%$")
 _PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = {
@@ -22,7 +25,7 @@ _GROUPED = {
 
 
 def _bare(cell: str) -> str:
-    return _FILLERS.sub("", cell.strip()).replace("−", "-")
+    return _FILLERS.sub("", cell.translate(_TO_ASCII).strip())
 
 
 def _readings(cell: str) -> dict[str, float]:
@@ -41,7 +44,8 @@ def is_number(cell: str) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most cells demand; None where they leave it open, as 1,234 and 17 do."""
-    demands = [next(iter(readings)) for cell in cells if len(readings := _readings(cell)) == 1]
+    marked = islice((cell for cell in cells if "." in cell or "," in cell), _JUDGED_CELLS)
+    demands = [next(iter(readings)) for cell in marked if len(readings := _readings(cell)) == 1]
     return max(".,", key=demands.count) if demands else None
 
 
@@ -50,8 +54,8 @@ class OpenDecimal(ValueError):
 
 
 def to_numbers(column: pa.ChunkedArray, decimal: str | None) -> Floats:
-    if not pa.types.is_temporal(column.type) and not is_text(column):
-        return column.cast(pa.float64(), safe=False).to_numpy()
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return column.to_numpy().astype(float, copy=False)
     # The plain cells in one sweep, then each distinct odd one by itself.
     column = column.cast(pa.string())
     plain = pc.match_substring_regex(column, rf"^-?\d+(\{decimal or '.'}\d+)?$")
@@ -75,12 +79,11 @@ def _to_number(cell: str, decimal: str | None) -> float:
     return np.nan if cell in BLANKS else _SWITCHES.get(cell.casefold(), REJECTED)
 
 
-def is_text(column: pa.ChunkedArray) -> bool:
-    kind = column.type
-    return not any(test(kind) for test in (pa.types.is_primitive, pa.types.is_decimal))
+def tidy(cell: str) -> str:
+    return " ".join(cell.replace("\0", "").split())
 
 
-def distinct(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
+def distinct(column: pa.ChunkedArray) -> tuple[list[str], Ints]:
     """A column's different texts, trimmed, and each row's index into them."""
     coded = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
-    return [cell.strip() for cell in coded.dictionary.to_pylist()], coded.indices.to_numpy()
+    return [tidy(cell) for cell in coded.dictionary.to_pylist()], coded.indices.to_numpy()

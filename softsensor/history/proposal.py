@@ -24,7 +24,8 @@ _USUAL_STEP = 30 * SECOND  # finer steps cost time, and no stack analyser answer
 _AMPLE_STEPS = 2000
 _JUDGED_STEPS = 20_000
 _ANALYSER_NAME = re.compile(
-    r"^(nox|no2|n2o|so2|sox|co|co2|hcl|hf|toc|dust|cal)(\s*[(\[].*|[ _.](corr|norm|ref|dry|wet|ppm|mg|pv).*)?$"
+    r"^(nox|no2|n2o|so2|sox|co|co2|hcl|hf|toc|dust|cal)"
+    r"(\s*[(\[].*|[ _.](corr|norm|ref|dry|wet|ppm|mg|pv).*)?$"
     r"|(?<![a-z])(cems|analy[sz]er|stack[ _.]?(o2|h2o|nox|so2|co))(?![a-z])",
     re.IGNORECASE,
 )

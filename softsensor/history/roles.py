@@ -47,11 +47,11 @@ def _conversion_miss(values: Floats, target: Floats, factors: Floats) -> float:
 
 def _line(x: Floats, y: Floats) -> Floats:
     """y as a straight line in each column of x, fitted to the third of the rows that suit it best."""
-    miss = np.maximum(
-        *(abs(pd.DataFrame(v).rank(pct=True).to_numpy() - 0.5) for v in (x, y))
-    )  # start centrally
-    for _ in range(5):
-        kept = (miss <= np.sort(miss, axis=0)[len(y) // 3]) & ~np.isnan(x)
+    distance = pd.DataFrame(x).sub(pd.DataFrame(x).median()).abs()
+    usual = (distance <= 4 * distance.median()).to_numpy()  # a few wild rows would lever the line
+    miss = np.where(usual, abs(y - np.median(y)), np.inf)
+    for _ in range(8):
+        kept = usual & (miss <= np.sort(miss, axis=0)[len(y) // 3])
         x_mean, y_mean = (np.where(kept, v, 0).sum(axis=0) / kept.sum(axis=0) for v in (x, y))
         dx = np.where(kept, x - x_mean, 0)
         fit = y_mean + (x - x_mean) * np.nan_to_num((dx * y).sum(axis=0) / (dx * dx).sum(axis=0))

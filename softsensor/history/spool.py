@@ -16,7 +16,7 @@ from softsensor.domain.samples import MAX_TAGS, Floats, Ints, Samples
 
 CHUNK = 1 << 18  # values handed out at once, roughly
 _PAGE_ROWS = 4096  # a page of each tag or file may be held while merging
-_IN_MEMORY = 1 << 26  # bytes
+_IN_MEMORY = 1 << 23  # bytes
 
 
 class _Page(NamedTuple):
@@ -55,7 +55,7 @@ class Spool:
             self._file.flush()
         except OSError as error:
             raise UserError(
-                f"{self._folder or 'The temporary folder'}: {error.strerror}. Reading history takes 8 bytes a "
+                f"{self._folder or 'The temporary folder'}: {error.strerror}. History takes 8 bytes a "
                 "value there. Free some space, or name another folder in TMPDIR."
             ) from None
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from softsensor.domain.durations import DAY, HOUR, MINUTE, SECOND, parse_time
 from softsensor.domain.samples import Bools, Floats
+from softsensor.history.numbers import tidy
 
 _EARLIEST, _LATEST = parse_time("1971-01-01"), parse_time("2100-01-01")
 _SPREADSHEET_EPOCH = parse_time("1899-12-30")
@@ -43,21 +44,17 @@ def fit_pattern(cells: Sequence[str], pattern: str | None) -> bool:
 
 
 def is_stamp(cell: str) -> bool:
-    match = re.match(_STAMP, _tidy(cell))
+    match = re.match(_STAMP, tidy(cell).lower())
     return bool(match and all(part.isdigit() or part[:3] in _MONTHS for part in match.group("a", "b")))
 
 
 def is_clock(cell: str) -> bool:
-    return bool(re.fullmatch(_CLOCK, _tidy(cell))) and not re.fullmatch(r"\d+\.\d+", cell)
+    return bool(re.fullmatch(_CLOCK, tidy(cell).lower())) and not re.fullmatch(r"\d+\.\d+", cell)
 
 
 def has_clock(cell: str) -> bool:
-    match = re.match(_STAMP, _tidy(cell))
+    match = re.match(_STAMP, tidy(cell).lower())
     return bool(match and match["hour"] and int(match["hour"] + match["minute"]))
-
-
-def _tidy(cell: str) -> str:
-    return " ".join(cell.lower().split())
 
 
 def from_numbers(numbers: Floats) -> tuple[Floats, Bools]:
@@ -94,7 +91,7 @@ def _from_text(
             return clock, zoned
     for zone in (None, "UTC"):
         try:
-            clock = _floats(cells.cast(pa.timestamp("ms", zone)).cast(pa.int64()))
+            clock = np.round(_floats(cells.cast(pa.timestamp("ns", zone)).cast(pa.int64())) / 1e6)
         except pa.ArrowInvalid:
             continue
         return clock, np.full(len(cells), zone is not None)

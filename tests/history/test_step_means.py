@@ -1,0 +1,54 @@
+"""History from a real InfluxDB, filled with the daemon's own lines."""
+
+from pathlib import Path
+
+import pytest
+
+from softsensor.cli.reading import unit_history
+from softsensor.config.settings import Settings
+from softsensor.domain.durations import MINUTE, parse_time, to_datetime
+from softsensor.domain.errors import UserError
+from softsensor.domain.records import StepMeans
+from softsensor.service.lines import record_lines
+from tests.servers import InfluxDB, fetch, free_port
+
+START = parse_time("2025-03-14")
+UNIT, ODD_TAG = "o'neill\\1", "B1\\O2, dry"
+STEPS = 10_500  # more than the server sends at once
+
+
+@pytest.fixture(scope="module")
+def influx(tmp_path_factory):
+    with InfluxDB(tmp_path_factory.mktemp("influx")) as server:
+        records = [(UNIT, StepMeans(to_datetime(START + n * MINUTE), {"NOx": n / 4})) for n in range(STEPS)]
+        records += [(UNIT, StepMeans(to_datetime(START), {ODD_TAG: 7.0}))]
+        records += [("other", StepMeans(to_datetime(START - MINUTE), {"NOx": 1.0}))]
+        body = "\n".join(line for unit, record in records for line in record_lines(unit, record))
+        assert fetch(f"{server.url}/write?db={server.database}&precision=ms", body.encode())[0] == 204
+        yield server
+
+
+def history(influxdb, *paths, unit=UNIT):
+    units = {unit: {"topics": "plant/#", "step": "1m", "targets": {"NOx": {}}}}
+    return unit_history(Settings(influxdb=influxdb, units=units), unit, paths)
+
+
+def test_step_means_join_the_files(influx, write):
+    stored = history(
+        {"url": influx.url}, write(f"time,NOx\n{START + STEPS * MINUTE},{STEPS / 4}\n"), Path("influxdb")
+    )
+    assert set(stored.names) == {"NOx", ODD_TAG}
+    samples = [chunk[chunk.tag == stored.index("NOx")] for chunk in stored.chunks()]
+    found = [pair for chunk in samples for pair in zip(chunk.time, chunk.value, strict=True)]
+    assert found == [(START + n * MINUTE, n / 4) for n in range(STEPS + 1)]
+
+
+def test_what_keeps_history_away_is_named(influx):
+    for influxdb, unit, cause in [
+        (None, UNIT, r"no \[influxdb\]"),
+        ({"url": influx.url}, "new", "no step means of the unit 'new'"),
+        ({"url": influx.url, "bucket": "absent"}, UNIT, "absent"),
+        ({"url": f"http://127.0.0.1:{free_port()}"}, UNIT, "refused"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            history(influxdb, Path("influxdb"), unit=unit)
