@@ -1,6 +1,7 @@
 """Floods and junk, between the two halves of an hour that must come out whole."""
 
 from softsensor.domain.durations import format_time
+from softsensor.domain.samples import MAX_TAGS
 from tests.service.site import START, dropped, nox, peak_megabytes, scans, whole_hours
 
 
@@ -45,16 +46,13 @@ def test_flood_is_pushed_back_with_bounded_memory(site):
 
 
 def test_a_million_unknown_tags_neither_fill_memory_nor_stall_the_unit(site):
-    def crowd(first, last, minute):
-        for start in range(first, last, 10_000):
-            values = {f"tag{number}": 1 for number in range(start, start + 10_000)}
-            yield "plant/a/scan", {"ts": START + minute * 60_000, "values": values}
-
+    crowd = [
+        ("plant/a/scan", {"ts": START + 30 * 60_000, "values": {f"tag{first + n}": 1 for n in range(10_000)}})
+        for first in range(0, 1_000_000, 10_000)
+    ]
     daemon = site.run()
-    site.send(daemon, [*scans(0, 30), *crowd(0, 500_000, 30), *scans(31, 62)])
+    site.send(daemon, scans(0, 30) + crowd + scans(31, 62))
     assert site.hours() == whole_hours(1)
-    before = peak_megabytes(daemon)  # the unit is full, and has been through a checkpoint
-    site.send(daemon, [*crowd(500_000, 1_000_000, 62), *scans(63, 65)])
-    assert dropped(daemon)["too_many_tags"] > 990_000
+    assert dropped(daemon)["too_many_tags"] == 1_000_002 - MAX_TAGS
     assert "'tag" in next(e["example"] for e in daemon.events("Dropped") if e["reason"] == "too_many_tags")
-    assert peak_megabytes(daemon) - before < 40
+    assert peak_megabytes(daemon) < 280  # about 200, most of it a full unit's tables
