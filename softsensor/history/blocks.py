@@ -44,17 +44,11 @@ class Files:
         self._rows_numbered = 0
 
     def _laid_out(self, path: Path, declared: Collection[str]) -> list[tuple[Sheet, Layout]]:
-        found, skipped = [], []
+        found, skipped, stem = [], [], Path(path.name.removesuffix(".gz")).stem
         for sheet in open_sheets(path, self._settings.encoding):
             try:
-                found.append(
-                    (
-                        sheet,
-                        find_layout(
-                            sheet, Path(path.name.removesuffix(".gz")).stem, self._settings, declared
-                        ),
-                    )
-                )
+                found.append((sheet, find_layout(sheet, stem, self._settings, declared)))
+                sheet.head.clear()  # a year of daily files would keep a gigabyte of them
             except NoTable as error:
                 skipped.append(error)
         if skipped and not found:

@@ -59,7 +59,8 @@ def to_numbers(column: pa.ChunkedArray, decimal: str | None) -> Floats:
     # The plain cells in one sweep, then each distinct odd one by itself.
     column = column.cast(pa.string())
     plain = pc.match_substring_regex(column, rf"^-?\d+(\{decimal or '.'}\d+)?$")
-    kept = pc.replace_substring(pc.if_else(plain, column, None), ",", ".")
+    kept = pc.if_else(plain, column, None)
+    kept = pc.replace_substring(kept, ",", ".") if decimal == "," else kept
     values = np.array(kept.cast(pa.float64()).to_numpy())
     odd = pc.invert(plain).fill_null(False)
     cells, codes = distinct(column.filter(odd))

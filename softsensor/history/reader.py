@@ -146,7 +146,7 @@ def open_files(
         spelling: name for name, tag in (declared or {}).items() for spelling in (name, *tag.source)
     }
     files = Files(paths, settings, timezone, {name.casefold() for name in configured}, declared is not None)
-    missing = defaultdict(lambda: settings.missing or [])
+    missing: dict[str, list[float]] = defaultdict(lambda: settings.missing or [])
     intake = _Intake(chain(files.blocks(), stored), configured, missing)
     markers = intake.markers()
     notes = list(_marker_notes(markers, intake.surveys, left_out=settings.missing is None))

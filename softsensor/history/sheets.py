@@ -139,7 +139,7 @@ def _worksheets(path: Path) -> Iterator[Sheet]:
         for name in book.sheet_names:
             text = io.StringIO("sep=\t\n")
             text.seek(0, io.SEEK_END)
-            rows = book.get_sheet_by_name(name).to_python()
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python()
             csv.writer(text, delimiter="\t").writerows(map(_cell_text, row) for row in rows)
             label = f"{path}, sheet {name!r}" if len(book.sheet_names) > 1 else str(path)
             yield _Text(label, partial(io.StringIO, text.getvalue(), None))
@@ -156,14 +156,15 @@ class _Parquet:
         import pyarrow.parquet
 
         self.label = str(path)
-        self._file = pyarrow.parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
-        self._names = [field.name for field in self._file.schema_arrow if not pa.types.is_nested(field.type)]
+        self._open = partial(pyarrow.parquet.ParquetFile, path, buffer_size=1 << 16, pre_buffer=False)
+        file = self._open()
+        self._names = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
         self.head = [["" if name.startswith("__index_level") else name for name in self._names]]
-        for batch in islice(self._file.iter_batches(HEAD_ROWS, columns=self._names), 1):
+        for batch in islice(file.iter_batches(HEAD_ROWS, columns=self._names), 1):
             columns = [column.cast(pa.string()).fill_null("").to_pylist() for column in batch.columns]
             self.head += map(list, zip(*columns, strict=True))
 
     def tables(self, skip: int, width: int, text: Collection[int], decimal: str | None) -> Iterator[pa.Table]:
         with _explained(self.label):
-            for batch in self._file.iter_batches(_BLOCK // 4 // width, columns=self._names):
+            for batch in self._open().iter_batches(_BLOCK // 4 // width, columns=self._names):
                 yield pa.table(batch)

@@ -91,6 +91,7 @@ def _from_text(
             return clock, zoned
     for zone in (None, "UTC"):
         try:
+            cells[:1].cast(pa.timestamp("ns", zone))  # a whole column is slow to fail
             clock = np.round(_floats(cells.cast(pa.timestamp("ns", zone)).cast(pa.int64())) / 1e6)
         except pa.ArrowInvalid:
             continue

@@ -7,7 +7,7 @@ from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import unquote, urlencode
-from urllib.request import Request, urlopen
+from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 import numpy as np
 
@@ -16,9 +16,12 @@ from softsensor.domain.durations import SECOND
 from softsensor.domain.errors import UserError
 from softsensor.history.blocks import Block
 
+_UNITS = 'SHOW TAG VALUES FROM step_mean WITH KEY = "unit"'
+_MEANS = 'SELECT "value" FROM step_mean WHERE "unit" = $unit GROUP BY "tag"'
+
 
 class StepMeans:
-    """Asks in InfluxQL, which all three generations of the server answer, and reads the reply as it comes."""
+    """Asks in InfluxQL and reads the reply as it comes."""
 
     def __init__(self, settings: InfluxSettings | None, unit: str) -> None:
         if settings is None:
@@ -28,20 +31,14 @@ class StepMeans:
         self._settings, self._unit = settings, unit
 
     def __iter__(self) -> Iterator[Block]:
-        units = [
-            row[1]
-            for series in self._ask('SHOW TAG VALUES FROM step_mean WITH KEY = "unit"')
-            for row in series["values"]
-        ]
+        units = [row[1] for series in self._ask(_UNITS) for row in series["values"]]
         unit = next((unit for unit in units if self._unit in (unit, unquote(unit))), None)
         if unit is None:
             raise UserError(
                 f"InfluxDB has no step means of the unit {self._unit!r} in {self._settings.bucket!r}. "
                 "They gather while the daemon runs; until then, give history files."
             )
-        for series in self._ask(
-            'SELECT "value" FROM step_mean WHERE "unit" = $unit GROUP BY "tag"', unit=unit
-        ):
+        for series in self._ask(_MEANS, unit=unit):
             time, value = np.array(series["values"], float).T
             yield Block([unquote(series["tags"]["tag"])], time.astype(np.int64), value[None])
 
@@ -57,19 +54,18 @@ class StepMeans:
         request = Request(f"{settings.url}/query?{urlencode(form)}")
         if credentials := _authorization(settings):
             request.add_unredirected_header("Authorization", credentials)
+        opener = build_opener(
+            ProxyHandler({}), HTTPSHandler(context=settings.tls())
+        )  # direct, as the daemon is
         try:
-            with urlopen(request, timeout=settings.timeout / SECOND, context=settings.tls()) as reply:
+            with opener.open(request, timeout=settings.timeout / SECOND) as reply:
                 for part in map(json.loads, filter(bytes.strip, reply)):
                     for result in part.get("results", [part]):
                         if "error" in result:
                             raise ValueError(result["error"])
                         yield from result.get("series", ())
         except (OSError, HTTPException, ValueError) as error:
-            why = (
-                f"{error.code} {error.reason}"
-                if isinstance(error, HTTPError)
-                else getattr(error, "reason", error)
-            )
+            why = error if isinstance(error, HTTPError) else getattr(error, "reason", error)
             raise UserError(
                 f"InfluxDB at {settings.url} gave no history ({why}). "
                 "Check the server, and url, bucket and the credentials under [influxdb]."
