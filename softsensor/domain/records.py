@@ -112,3 +112,8 @@ class StepMeans(msgspec.Struct):
 
 
 Record = Estimate | Forecast | Average | Outlook | Hurst | Residual | Alarm | StepMeans
+
+
+def moment_of(record: Record) -> datetime:
+    """The time that labels it."""
+    return record.issued if isinstance(record, Forecast) else record.time

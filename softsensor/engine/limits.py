@@ -1,5 +1,6 @@
 """One limit's outlooks, its warning of a likely exceedance, and its alarm for an actual one."""
 
+from functools import lru_cache
 from math import inf, isnan, tanh
 
 from softsensor.domain.durations import MINUTE, format_duration, to_datetime, to_time
@@ -12,6 +13,8 @@ from softsensor.engine.projection import Projected
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Stateful
 from softsensor.engine.target_averages import Outcome
+
+_border = lru_cache(16)(to_datetime)  # every step of a period needs the same two
 
 
 def warning_name(target: str, period: int) -> str:
@@ -50,7 +53,7 @@ class LimitWatch(Stateful):
         outlook = Outlook(
             to_datetime(view.time), self._period, self._target, None, None, None, self._limit,
             None if isnan(view.allowed) else view.allowed, None, None if isnan(view.so_far) else view.so_far,
-            to_datetime(view.start), to_datetime(view.end), self._uom,
+            _border(view.start), _border(view.end), self._uom,
         )  # fmt: skip
         if not isnan(view.plain):
             mean, width = self.hindsight.project(view)
@@ -100,5 +103,5 @@ class LimitWatch(Stateful):
                 )
                 self._alarms.set(self._warning, True, view.time, message)
         elif active and (not lasting or view.time - self.uneasy >= self._calm):
-            message = "An exceedance is no longer likely." if view.running else "The unit is off."
-            self._alarms.set(self._warning, False, view.time, message)
+            message = "An exceedance is no longer likely." if lasting else "The period has ended."
+            self._alarms.set(self._warning, False, view.time, message if view.running else "The unit is off.")

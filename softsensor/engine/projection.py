@@ -56,8 +56,9 @@ class Projection:
         self._limit = spec.targets[name].limits[period]
         self._length = slot_length(min(period, HOUR), spec.tag(name).cadence)
         self._back = np.array([[min(n * period, _LONGEST_BACK) // self._length] for n in _PERIODS_BACK])
-        # What a step leaves of a deviation from the usual level.
-        self._fade = np.exp(-spec.step / max(6 * MINUTE, period / 8, spec.step))
+        self._recent = max(period // 16 // self._length, 1)  # slots
+        # What a step leaves of a deviation: from the recent level, and of that level from the usual.
+        self._fades = [np.exp(-spec.step / max(6 * MINUTE, spec.step, lasts)) for lasts in (0, period / 8)]
 
     def at(self, now: Now, estimates: Buckets) -> list[Projected]:
         """Sums are in slots. A slot counts once it is over, so nothing stamped after a step gets in."""
@@ -74,11 +75,12 @@ class Projection:
         fresh = (now.reading_time >= origin + current * length) & now.running & ~slots.voided[current]
         reading = np.where(fresh, now.reading, 0)
         latest = sums[:, current] + [fresh, fresh, reading, reading, reading**2]
-        since = latest[:, None] - sums[:, np.vstack([first, first - back])]  # the period, and each history
+        # Sums over the period, the recent slots, and each history.
+        since = latest[:, None] - sums[:, np.vstack([first, current - self._recent, first - back])]
         since[:2] = since[:2].round(9)  # a weight of zero must not be left as rounding dust
         weight, measured, total, measured_total = since[:4, 0]
 
-        usual, spread = _usual(*since[[0, 2, 4], 1:])
+        usual, spread = _usual(*since[[0, 2, 4], 2:])
         source = last_where(slots.filled_weight > 0)[current - 1]
         last = np.where(source >= first - back.min(), slots.filled[source], usual)
         rest = np.where(now.running, stop - current - fresh, 0)
@@ -86,7 +88,8 @@ class Projection:
             self._slots.step_described(origin + (current + fresh) * length),
             self._slots.step_described(end),
         )
-        plain, modelled = self._levels(now, estimates, span, np.where(fresh, reading, last), usual)
+        levels = np.where(fresh, reading, last), mean_of(since[2, 1], since[0, 1]), usual
+        plain, modelled = self._rest(now, estimates, span, levels)
         # In an outage the forecast rests on estimates, and so shares their error.
         estimated = weight - measured + rest * (now.reading_time < time - 2 * max(length, self._step))
         whole = weight + rest
@@ -105,10 +108,10 @@ class Projection:
         ]
         return list(map(Projected, *(column.tolist() for column in columns)))
 
-    def _levels(
-        self, now: Now, estimates: Buckets, span: tuple[Ints, Ints], last: Floats, usual: Floats
+    def _rest(
+        self, now: Now, estimates: Buckets, span: tuple[Ints, Ints], levels: tuple[Floats, ...]
     ) -> tuple[Floats, Floats]:
-        """The mean over a span of steps, without the model and with it."""
+        """The mean over a span of steps, without the model and with it. `levels`: last, recent, usual."""
         first, stop = span[0], np.maximum(span[1], span[0] + 1)
         # Readings under way in the analyser's delay describe steps that are estimated already.
         origin = int(min(first.min(), now.steps[0]))
@@ -120,11 +123,12 @@ class Projection:
         ahead = now.steps[:, None] + 1 + np.arange(now.forecast.shape[1])
         used = (ahead >= first[:, None]) & (ahead < stop[:, None]) & ~np.isnan(now.forecast)
         total, count = total + np.where(used, now.forecast, 0).sum(axis=1), count + used.sum(axis=1)
-        farthest = np.where(np.isnan(now.forecast[:, -1]), last, now.forecast[:, -1])
-        last, usual = (np.where(np.isnan(level), farthest, level) for level in (last, usual))
+        farthest = np.where(np.isnan(now.forecast[:, -1]), levels[0], now.forecast[:, -1])
+        last, recent, usual = (np.where(np.isnan(level), farthest, level) for level in levels)
 
         def fading(level: Floats, steps: Ints) -> Floats:
-            return steps * usual + (level - usual) * self._fade * (1 - self._fade**steps) / (1 - self._fade)
+            brief, lasting = (fade * (1 - fade**steps) / (1 - fade) for fade in self._fades)
+            return steps * usual + lasting * (recent - usual) + brief * (level - recent)
 
         steps = stop - first
         return fading(last, steps) / steps, (total + fading(farthest, steps - count)) / steps

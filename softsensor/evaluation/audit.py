@@ -22,6 +22,7 @@ from softsensor.evaluation.summary import local, titled
 from softsensor.evaluation.tables import Cell, Table, percent
 
 KINDS = {"corrected": "value", "uncorrected": "uncorrected"}
+_KINDS_NOTE = "Corrected estimates have learned from the analyser; uncorrected ones stand alone."
 MIN_COVERAGE = 0.75  # of a run, by estimates
 RUNS_A_LEVEL, LEVELS = 9, 3  # of a full PS-16 test
 
@@ -101,7 +102,7 @@ def tables(result: TargetAudit) -> Iterator[Table]:
         ["correlation over all runs", *correlations.values()],
         ["correlation of at least 0.8", *map(correlated, correlations.values())],
     ]
-    yield Table(f"{label}: verdicts on {len(result.paired)} runs", ["", *KINDS], verdicts)
+    yield Table(f"{label}: verdicts on {len(result.paired)} runs", ["", *KINDS], verdicts, _KINDS_NOTE)
     note = "A difference is reference minus estimate. Only reading low counts as bias."
     for kind, by_level in result.levels.items():
         if by_level:

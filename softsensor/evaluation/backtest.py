@@ -11,7 +11,7 @@ from softsensor.bundle.serving import build_engine
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import format_duration, format_time, to_datetime
 from softsensor.domain.errors import UserError
-from softsensor.domain.records import Alarm, Forecast, Record
+from softsensor.domain.records import Alarm, Record, moment_of
 from softsensor.domain.samples import Samples
 from softsensor.evaluation.metrics import Metrics, target_metrics
 from softsensor.evaluation.outages import OutageRunner, plan_outages
@@ -100,7 +100,7 @@ class _From:
             return records
         kept = []
         for record in records:
-            if (record.issued if isinstance(record, Forecast) else record.time) >= self._start:
+            if moment_of(record) >= self._start:
                 kept.append(record)
             elif isinstance(record, Alarm):
                 self._alarms[record.name] = record

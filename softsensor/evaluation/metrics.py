@@ -72,7 +72,9 @@ class Readings:
     """One target's believable readings, by the step that they describe."""
 
     def __init__(self, records: RecordTables, target: str) -> None:
-        residuals = records.frame("residual", target).drop_duplicates("time", keep="last")
+        residuals = records.frame("residual", target, ["time", "measured"]).drop_duplicates(
+            "time", keep="last"
+        )
         self.series = residuals.set_index("time")["measured"].sort_index()
 
     def beside(self, predictions: pd.DataFrame, known_until: Ints) -> pd.DataFrame:
@@ -93,8 +95,11 @@ def target_metrics(
 
     estimates = records.frame("estimate", name)
     scored = _scorable(readings.beside(estimates, estimates["time"].to_numpy() - own_lag))
-    forecasts = records.frame("forecast", name)
-    forecasts = readings.beside(forecasts, forecasts["issued"].to_numpy() - lag)
+    forecasts = records.frame("forecast", name, ["issued", "time", "lead", "value", "lower", "upper"])
+    by_lead = {
+        int(lead): _compare(_scorable(readings.beside(rows, rows["issued"].to_numpy() - lag)))
+        for lead, rows in forecasts.groupby("lead")
+    }
 
     hours = _hourly_pairs(scored)
     criteria = Criteria.of(name, unit.targets[name])
@@ -116,7 +121,7 @@ def target_metrics(
         estimate=_compare(scored),
         uncorrected=score(*_columns(scored, "measured", "uncorrected")),
         highest_tenth=_compare(scored[scored["measured"] >= scored["measured"].quantile(0.9)]),
-        forecast={int(lead): _compare(_scorable(rows)) for lead, rows in forecasts.groupby("lead")},
+        forecast=by_lead,
         analyser_hidden=_hidden(name, spec, readings, outages),
         agreement={label: found for label, found in agreements.items() if found},
         averages={

@@ -58,8 +58,12 @@ def over_time(
     columns = np.insert(frame.to_numpy(), gaps, np.nan, axis=0).T
     data = [_band(band[0], x, *columns[-2:])] if band else []
     for index, name in enumerate(series):
-        mode = "lines+markers" if np.isfinite(columns[index]).sum() < 100 else "lines"
-        data.append(_trace(name, x.tolist(), columns[index], COLOURS[index % len(COLOURS)], mode=mode))
+        trace = _trace(name, x.tolist(), columns[index], COLOURS[index % len(COLOURS)])
+        known = np.pad(np.isfinite(columns[index]), 1)
+        dotted = known[1:-1] & ((known.sum() < 100) | ~(known[:-2] | known[2:]))  # a lone value draws no line
+        if dotted.any():
+            trace |= {"mode": "lines+markers", "marker": {"size": (6 * dotted).tolist(), "opacity": 1}}
+        data.append(trace)
     layout = _layout(f"time ({timezone})", y_title, hovermode="x unified")
     layout["xaxis"]["type"] = "date"
     for name, level in (levels or {}).items():

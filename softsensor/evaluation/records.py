@@ -78,11 +78,12 @@ class RecordTables:
     def table(self, kind: str) -> pa.Table:
         return pa.concat_tables(self._parts[kind])
 
-    def frame(self, kind: str, name: str | None = None) -> pd.DataFrame:
+    def frame(self, kind: str, name: str | None = None, columns: list[str] | None = None) -> pd.DataFrame:
         """Times are milliseconds. `name` picks one target or tag."""
-        table = self.table(kind)
+        whole = self.table(kind)
+        table = whole.select(columns) if columns else whole
         if name is not None:
-            table = table.filter(pc.field("tag" if kind == "average" else "target") == name)
+            table = table.filter(pc.equal(whole["tag" if kind == "average" else "target"], name))
         return _frame(table)
 
     def write(self, folder: Path) -> dict[str, int]:

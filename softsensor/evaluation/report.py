@@ -109,6 +109,7 @@ def _estimates(
     if scores.agreement:
         columns = {label.replace("_", " "): one for label, one in scores.agreement.items()}
         note = "Hourly means, in the manner of EPA PS-16 and 40 CFR 75.41, which asks for 720 hours."
+        note += " The correction learns from this analyser, so its own column flatters it."
         yield agreement_table("Agreement with the analyser", columns, note, with_correlation=True)
 
 

@@ -73,7 +73,8 @@ def test_steps_count_by_their_overlap_and_a_thinly_covered_run_is_left_out(unit)
 
 
 def test_runs_as_a_german_spreadsheet_saves_them(unit, tmp_path):
-    text = "Prüfbericht;;;\r\n\r\nStart;End;Gas;Value (ppm)\r\n14.03.2025 09:00;14.03.2025 09:21;nox;1.204,5\r\n;;;\r\n"
+    text = "Prüfbericht;;;\r\n\r\nStart;End;Gas;Value (ppm)\r\n"
+    text += "14.03.2025 09:00;14.03.2025 09:21;nox;1.204,5\r\n;;;\r\n"
     (tmp_path / "runs.csv").write_bytes(text.encode("cp1252"))
     start = parse_time("2025-03-14T08:00Z")
     assert read_runs(tmp_path / "runs.csv", unit).values.tolist() == [

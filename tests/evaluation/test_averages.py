@@ -1,5 +1,7 @@
 """Worked examples of each rule for an average, through the engine. Times are minutes after 09:00 UTC."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -15,7 +17,7 @@ def rows(tag, minutes, value, start=T0):
 def averages(*signals, period="1h", target=None, tag="NOx", step="1m", **settings):
     """The last revision of each, in order."""
     unit = engine(None, target, step=step, **settings)
-    records = feed(unit, sorted(sum(signals, []), key=lambda row: row[1])) + unit.finish()
+    records = feed(unit, sorted(chain(*signals), key=lambda row: row[1])) + unit.finish()
     return list({a.time: a for a in of(records, "average", tag=tag, period=period)}.values())
 
 

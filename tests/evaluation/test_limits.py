@@ -79,6 +79,12 @@ def test_acting_in_time_clears_the_warning_with_no_exceedance():
     assert not changes(records, EXCEEDED)
 
 
+def test_a_brief_upset_is_not_carried_on_to_midnight():
+    records = play(limited({"1h": 100, "24h": 86}), np.repeat([80.0, 150, 80], [2000, 20, 30]))
+    assert changes(records, WARNING)
+    assert not changes(records, "limit_likely_24h/NOx")
+
+
 def test_noise_about_the_limit_neither_flaps_nor_fools_the_interval():
     records = play(limited(), np.full(200 * 60 + 1, 100.0), noise=5)
     raised = [minute // 60 for minute, active in changes(records, WARNING) if active]
