@@ -13,6 +13,7 @@ from softsensor.payloads.paths import Shape
 from softsensor.payloads.values import Undecodable, parse_json
 
 MAX_UNPACKED = 16 * 1024 * 1024  # bytes
+MAX_ITEMS = 300_000  # fields and lines in one message
 _PATH_KEYS = ("each", "value", "quality", "time", "tag")
 
 
@@ -97,9 +98,14 @@ class Gateway(Decoder):
 
 
 def unpacked(payload: bytes) -> bytes:
-    """Some gateways send gzip."""
-    if not payload.startswith(b"\x1f\x8b"):
-        return payload
+    """The text, also from gzip. One of endless tiny items would hold up every unit, so it is refused."""
+    text = _gunzip(payload) if payload.startswith(b"\x1f\x8b") else payload
+    if text.count(b",") + text.count(b"\n") > MAX_ITEMS:
+        raise Undecodable("too_large")
+    return text
+
+
+def _gunzip(payload: bytes) -> bytes:
     stream = zlib.decompressobj(wbits=31)
     try:
         text = stream.decompress(payload, MAX_UNPACKED)

@@ -75,6 +75,10 @@ def test_gzip_that_is_cut_or_unpacks_without_end_is_refused():
     assert read("opcua", gzip.compress(b" " * 20_000_000, 1)) == ([], {"too_large": 1})
 
 
+def test_a_message_of_endless_items_is_refused_whole():
+    assert read("kepware", {"values": [1] * 400_000}) == ([], {"too_large": 1})
+
+
 def test_neuron_lists_tags_with_an_error_in_place_of_the_value():
     tags = [{"name": "CO", "value": 7, "type": 2}, {"name": "O2", "error": 3002}]
     message = {"timestamp": T, "node": "cems", "tags": tags}
