@@ -14,10 +14,12 @@ from softsensor.history.sheets import BLANKS, Sheet
 Kind = Literal["blank", "stamp", "clock", "number", "text"]
 
 _TIME_NAME = re.compile(
-    r"_?((date|local|utc|unix|event)?[ _]?time[ _]?(stamp|string)?|date|datum|zeit(stempel)?|ts|epoch)"
+    r"_?((date|local|utc|unix|event)?[ _]?time[ _]?(stamp|string)?|ts|epoch"
+    r"|date|datum|zeit(stempel|punkt)?|heure|fecha|дата|время|时间|日期|日時|시간|일시)"
     r"([ _]?[(\[]?(utc|ms|s)[)\]]?)?",
     re.IGNORECASE,
 )
+_UOM = re.compile(r"\[.*]|\(.*\)|%|°.|deg ?.|pp[mb]|m?bar|[kM]?(Pa|W)|.{1,4}/(N?m[3³]|h|s)")
 _ANNOTATIONS = ("#group", "#datatype", "#default")  # InfluxDB's
 _JUDGED_CELLS = 20
 
@@ -75,7 +77,10 @@ class Head:
         def merit(index: int) -> tuple[bool, bool, int, bool]:
             """Titles are short, and a row of units comes after the names."""
             names_time = any(map(_TIME_NAME.fullmatch, rows[index]))
-            return full[index], names_time, fullness[index], index > 0 and not fullness[index - 1]
+            names = (
+                full[index] and 2 * sum(bool(_UOM.fullmatch(cell)) for cell in rows[index]) < fullness[index]
+            )
+            return names, names_time, fullness[index], index > 0 and not fullness[index - 1]
 
         header = max(range(skip), key=merit, default=0)
         if not skip or (is_data[header] and "text" not in map(_kind, rows[header])):

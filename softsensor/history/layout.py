@@ -19,7 +19,7 @@ Time = tuple[int, ...]  # one column, a date and a clock, or none where rows are
 _VALUE_NAME = re.compile(r"(_|var|tag|real)?[ _]?value|val|(mess)?wert|valeur|valor|数?值|값", re.IGNORECASE)
 _TAG_NAMES = (
     "tag", "tagname", "varname", "series", "field", "name", "variable", "sensor", "signal", "point",
-    "metric", "item", "channel", "parameter", "messstelle",
+    "metric", "item", "channel", "parameter", "messstelle", "tagindex", "tagid",
 )  # fmt: skip
 _REMARKS = ("unit", "units", "uom", "einheit", "comment", "remark", "annotation")
 
@@ -78,6 +78,8 @@ def _time_columns(head: Head, settings: HistorySettings) -> list[int]:
         if folded[c] == "_time" or (folded[c] == "time_ms" and _counts_time(head, c, settings))
     ]
     dated = [c for c, kind in enumerate(kinds) if kind == "stamp"]
+    # Beside a real time column, 1.2.10 is a version or a misread number.
+    dated = [c for c in dated if c in named or any(map(stamps.has_clock, head.cells(c)))] or dated
     leading = kinds[0] in ("text", "clock") or "%" in (settings.time_format or "")
     return surest or dated or named or [0][: leading and not settings.start]
 
@@ -125,7 +127,7 @@ def _long_panel(head: Head, times: list[Time], others: list[int], settings: Hist
     values = _value_columns(head)
     if not values:  # its headings are not known, but the shape may tell
         values = [column for column in others if head.kinds[column] == "number"]
-        tags = [column for column in tags if column in texts]
+        tags = [column for column in tags if column in texts and column != bare.get("name")]
         moments = {tuple(row[column] for time in times for column in time) for row in head.rows}
         texts = texts if len(moments) < 0.8 * len(head.rows) else []
     tags = tags or sorted(texts, key=lambda column: -len(set(head.cells(column))))

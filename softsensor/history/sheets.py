@@ -24,6 +24,7 @@ _HEAD_BYTES = 1 << 20
 _BLOCK = 1 << 23  # characters parsed at once
 _PIECE = 1 << 16
 _SEPARATORS = "\t;|,"  # the comma last, as it also occurs in numbers
+_WORDLESS = re.compile(r"[\d\WTZ]*")
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1251", "gb18030", "cp932", "cp949",
@@ -104,17 +105,23 @@ class _Text:
             list(islice(csv.reader(file, delimiter=self.separator), skip))
             while block := _whole_lines(file):
                 try:
-                    yield parse(pa.py_buffer(block))
+                    table = parse(pa.py_buffer(block))
+                    whole = b'"' not in block or table.num_rows >= block.count(b"\n")
                 except pa.ArrowInvalid:
-                    yield parse(pa.py_buffer(self._squared(block.decode(), width).encode()))
+                    whole = False
+                yield table if whole else parse(pa.py_buffer(self._squared(block.decode(), width).encode()))
 
     def _squared(self, block: str, width: int) -> str:
-        """Pads short rows. A row with cells to spare has slipped, so each of its cells is marked as bad."""
+        """Pads short rows. A row with cells to spare has slipped, so each of its cells is marked as bad.
+
+        Each line is a row, so that a quote left open in a remark cannot swallow the rows after it.
+        """
         squared = io.StringIO()
         writer = csv.writer(squared, delimiter=self.separator)
-        for row in csv.reader(io.StringIO(block), delimiter=self.separator):
+        for line in block.split("\n"):
+            row = next(csv.reader([line], delimiter=self.separator))
             cells = ["?"] * width if any(map(str.strip, row[width:])) else [*row, *[""] * width][:width]
-            writer.writerow(cell.replace("\n", " ") for cell in cells)
+            writer.writerow(cells)
         return squared.getvalue()
 
 
@@ -125,9 +132,12 @@ def _whole_lines(file: IO[str]) -> bytes:
 
 
 def _separator(lines: list[str]) -> str:
-    last = [re.sub(r'"[^"]*"', "x", line) for line in lines if line.strip()]
-    last = last[len(last) // 3 :]
-    return next((s for s in _SEPARATORS if 2 * sum(s in line for line in last) > len(last)), "\t")
+    """The first that sets apart a cell without words in most lines."""
+    lower = [re.sub(r'"[^"]*"', "0", line) for line in lines if line.strip()]
+    lower = lower[len(lower) // 3 :]
+    usual = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in lower) > len(lower)]
+    wordless = (mark for mark in usual if any(map(_WORDLESS.fullmatch, lower[-1].split(mark))))
+    return next(wordless, usual[0] if usual else "\t")
 
 
 def _worksheets(path: Path) -> Iterator[Sheet]:
