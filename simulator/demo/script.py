@@ -46,8 +46,8 @@ class Part:
 
 # The boiler's analyser fails first. From 18:15 its overfire air is throttled, and that hour ends too high.
 PARTS = (
-    Part(BOILER, 30 * SECOND, 7 * DAY + 17 * HOUR + 40 * MINUTE, 160 * MINUTE, 240, "at=6m for=20m every=5h"),
-    Part(COAL_PLANT, 10 * MINUTE, 120 * DAY, 44 * HOUR, 1200, "at=14h for=3h every=3d"),
+    Part(BOILER, 30 * SECOND, 7 * DAY + 17 * HOUR + 40 * MINUTE, 100 * MINUTE, 240, "at=6m for=20m every=5h"),
+    Part(COAL_PLANT, 10 * MINUTE, 120 * DAY, 22 * HOUR, 1200, "at=14h for=3h every=3d"),
     # A row every five minutes is plenty for an hourly model, and spares the embedded broker.
     Part(INCINERATOR, 5 * MINUTE, 60 * DAY, 9 * HOUR, 1200, "at=20h for=5h every=4d"),
 )

@@ -15,6 +15,7 @@ _SETTINGS = """\
 step = "10m"
 horizon = 12
 running_when = "load > 100"
+hurst_window = 128
 
 [{unit}.targets.SO2]
 uom = "mg/Nm3"

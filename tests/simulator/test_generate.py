@@ -4,6 +4,7 @@ import pytest
 
 from simulator.plants import PLANTS
 from simulator.plants.signals import Signals
+from softsensor.bundle.folder import load_bundle
 from softsensor.config.settings import load_settings
 from softsensor.domain.durations import DAY, HOUR, MINUTE
 from tests.commands import call, refusal
@@ -98,3 +99,20 @@ def test_wander_has_unit_variance_and_its_memory():
     series = pd.Series(Signals(0, MINUTE, 100 * DAY).wander(HOUR))
     assert series.std() == pytest.approx(1, abs=0.07)
     assert series.autocorr(60) == pytest.approx(np.exp(-1), abs=0.07)
+
+
+def test_the_incinerators_default_length_trains_its_hourly_model(tmp_path):
+    call("softsensor-sim", "generate", "incinerator", "--cadence", "10m", "--out", tmp_path)
+    call(
+        "softsensor",
+        "train",
+        "plant.toml",
+        "history.csv",
+        "--network",
+        "linear",
+        "--budget",
+        "2s",
+        cwd=tmp_path,
+    )
+    inputs = load_bundle(tmp_path / "bundles" / "incinerator").manifest.inputs
+    assert {"urea_flow", "lime_slurry_flow"} <= set(inputs)
