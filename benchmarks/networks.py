@@ -8,13 +8,17 @@ import statistics
 import timeit
 from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 
 import ett
+import numpy as np
 import onnxruntime
 import torch
 
+from softsensor.engine.model import TargetProfile
 from softsensor.training.export import export_onnx
 from softsensor.training.networks import NETWORKS, Network, Shape, build_network
+from softsensor.training.scaled import Scaled
 
 FORECASTER = Shape(lookback=48, tags=19, leads=6, targets=1, forecaster=True)
 SPEED_UP, MSGNET_WINDOW_MS, MSGNET_STEP_MS = 2.0, 1.5, 130.0
@@ -25,20 +29,28 @@ def milliseconds(work: Callable[[], object], calls: int) -> float:
     return 1000 * statistics.median(timeit.repeat(work, number=1, repeat=calls))
 
 
+def as_served(network: Network) -> Scaled:
+    """With the scaling that a bundle has around it."""
+    count = network.shape.tags - network.shape.targets
+    inputs = SimpleNamespace(mean=np.full(count, 0.5), scale=np.full(count, 2.0))
+    return Scaled([network], inputs, [TargetProfile("gas", 0.5, 2.0, False)] * network.shape.targets)
+
+
 def one_window(name: str, network: Network) -> dict[str, object]:
     """ONNX Runtime on one thread, as the daemon runs it; torch on whichever count suits it best."""
     for weights in network.parameters():  # untrained heads are zero
         weights.data += 0.01 * torch.randn_like(weights)
     window = torch.randn(1, network.shape.lookback, network.shape.tags)
+    model = as_served(network)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(export_onnx(network, window), options)
+    session = onnxruntime.InferenceSession(export_onnx(model, window), options)
     served = milliseconds(partial(session.run, None, {"windows": window.numpy()}), 500)
     eager = []
     for threads in (1, torch.get_num_threads()):
         torch.set_num_threads(threads)
         with torch.inference_mode():
-            eager.append(milliseconds(partial(network, window), 200))
+            eager.append(milliseconds(partial(model, window), 200))
     return {
         "work": f"one window, {name}",
         "ms": round(served, 4),

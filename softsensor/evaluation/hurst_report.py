@@ -10,7 +10,7 @@ from softsensor.evaluation.tables import Cell, Table, percent
 
 _CAUTION = (
     "A persistent series need not have long memory: a smooth signal with a short one scores as high. "
-    "The prefix R/S reads high, so compare it with its own band only."
+    "Compare each estimate with its own band only."
 )
 
 
@@ -45,7 +45,7 @@ def rolling_windows(name: str, series: Series, window: int, timezone: str) -> tu
         plots.append(over_time(f"Rolling {method}", time, {"H": values}, timezone=timezone, band=band))
     table = Table(
         f"{name}: rolling windows of {window:,} values",
-        ["method", "windows", "median H", "white noise (95 %)", "below it", "above it"],
+        ["method", "windows", "median H", "white noise", "below it", "above it"],
         rows,
         "Flat windows and those with a gap have no value." + ("" if rows else " Try a shorter --window."),
     )

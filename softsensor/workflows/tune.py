@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 import optuna
-import torch
 from optuna.storages import BaseStorage
 from optuna.trial import FrozenTrial, Trial, TrialState
 
 from softsensor.config.unit import UnitSettings
+from softsensor.domain.durations import SECOND
 from softsensor.domain.errors import UserError
 from softsensor.domain.samples import Floats
 from softsensor.evaluation.scores import last_reading, score
-from softsensor.training.fitting import fit
-from softsensor.training.learning import Listener
-from softsensor.training.networks import Shape, build_network, check_sizes
+from softsensor.training.contest import Contest
+from softsensor.training.networks import check_sizes
+from softsensor.training.roles import Estimator
 from softsensor.training.scaled import Scaled
 from softsensor.training.selection import SIGN_OF_USE, choose, rank_inputs
 from softsensor.training.study import InTorch, Study
@@ -47,7 +47,7 @@ def tune(
     on_trial: Callable[[FrozenTrial], None] = lambda trial: None,
 ) -> Tuned:
     """Searches until `budget` has passed, `trials` more have run, or the user interrupts."""
-    objective = _Objective(unit, prepared, time.monotonic() + budget / 1000)
+    objective = _Objective(unit, prepared, time.monotonic() + budget / SECOND)
     search = optuna.create_study(
         storage=storage,
         study_name=_name(unit, prepared),
@@ -61,7 +61,7 @@ def tune(
     ):  # so that the result is never worse than the start
         search.enqueue_trial({}, user_attrs={"as_configured": True})
     with suppress(KeyboardInterrupt):
-        search.optimize(objective, trials, budget / 1000, callbacks=[lambda _, trial: on_trial(trial)])
+        search.optimize(objective, trials, budget / SECOND, callbacks=[lambda _, trial: on_trial(trial)])
     if not search.get_trials(states=[TrialState.COMPLETE]):
         raise UserError("No trial was finished. Run it again, and let it run for longer.")
     return Tuned(search.trials, search.best_trial)
@@ -91,6 +91,8 @@ def suggest(trial: Trial, unit: UnitSettings) -> Changes:
             "sizes": sizes,
         }
     }
+    if unit.training.lookback is None:
+        changes["training"]["lookback"] = trial.suggest_categorical("lookback", Estimator.lookbacks)
     if unit.inputs is None and unit.selection.method in SIGN_OF_USE:
         # The paper's thresholds are on another scale than our importances
         least = SIGN_OF_USE[unit.selection.method]
@@ -116,13 +118,7 @@ class _Objective:
         changes["training"] = start | changes["training"]
         trial.set_user_attr("changes", changes)
         study = self._study(changes)
-
-        def prune(_what: str, epoch: int, error: float) -> None:
-            trial.report(error, epoch)
-            if trial.should_prune():
-                raise optuna.TrialPruned
-
-        model = self._fit(study, changes, prune)
+        model = self._fit(study, changes, trial)
         rows = study.held_out
         measured, estimated = study.table.targets[rows], study.estimate(InTorch(model), rows)[1].value
         trial.set_user_attr("inputs", len(study.table.names))
@@ -142,21 +138,19 @@ class _Objective:
             self.spec, self.table.columns([n for n in self.table.names if n in chosen]), self.unit.horizon
         )
 
-    def _fit(self, study: Study, changes: Changes, listener: Listener) -> Scaled:
+    def _fit(self, study: Study, changes: Changes, trial: Trial) -> Scaled:
+        def prune(_what: str, epoch: int, error: float) -> None:
+            if trial.params:  # the configuration as it stands always runs to its end
+                trial.report(error, epoch)
+                if trial.should_prune():
+                    raise optuna.TrialPruned
+
         settings = self.unit.training.model_copy(update=changes["training"])
-        deadline = min(self.deadline, time.monotonic() + settings.budget / 2000)
-        torch.manual_seed(settings.seed)
-        shape = Shape(settings.lookback or 2, len(study.table.names), 1, len(study.targets), False)
-        model = Scaled([build_network(settings.network, shape, settings.sizes)], study.inputs, study.targets)
-        fit(
-            model,
-            study.estimator_examples(),
-            *study.split(study.rows, np.array([0])),
-            settings,
-            deadline,
-            lambda e, x: listener("", e, x),
-        )
-        return model
+        seconds = min(self.deadline - time.monotonic(), settings.budget / SECOND / 2)  # the estimator's share
+        contest = Contest(Estimator(study), settings, seconds, prune)
+        if settings.lookback is None:
+            return contest.run(None).held_out
+        return contest.enter(settings.network, settings.lookback, share=1).model
 
 
 def _last_readings(study: Study) -> Floats:

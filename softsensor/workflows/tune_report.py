@@ -34,5 +34,7 @@ def _settings(trial: FrozenTrial) -> str:
     if not trial.params:
         return "as configured"
     training = dict(trial.user_attrs["changes"]["training"])
-    values = training.pop("sizes") | {key: training[key] for key in ("batch_size", "learning_rate")}
+    values = training.pop("sizes") | {
+        key: training[key] for key in ("lookback", "batch_size", "learning_rate") if key in training
+    }
     return ", ".join(f"{key} {value}" for key, value in values.items())

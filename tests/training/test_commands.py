@@ -151,12 +151,13 @@ def test_tune_resumes_and_ends_with_a_configuration_that_trains(history, tmp_pat
 
 
 def test_another_process_joins_a_search_and_stops_at_its_budget(history):
+    Path("plant.toml").write_text(CONFIG.replace("\nlookback = 4", "\n"))
     options = ["--network", "linear", "--storage", "shared.trials"]
     run("tune", *options, "--trials", "1")
     Path("elsewhere").mkdir()
     copy = shutil.copy("plant.toml", "elsewhere")
     call("softsensor", "tune", copy, "history.csv", *options, "--budget", "1s")
-    assert len(trials(open_storage("shared.trials"))) >= 2
+    assert "lookback" in trials(open_storage("shared.trials"))[1].params
     assert load_settings(Path("elsewhere/plant.tuned.toml")).units["line1"].training.network == "linear"
 
 

@@ -12,7 +12,7 @@ from softsensor.training.export import export_onnx
 from softsensor.training.networks import NETWORKS, Shape, build_network
 
 FORMS = {name: (name, {}) for name in NETWORKS} | {
-    "original": ("itransformer", {"forecast_form": "original"})
+    "incinerator": ("itransformer", {"forecast_form": "incinerator"})
 }
 every_form = pytest.mark.parametrize("form", FORMS)
 both_roles = pytest.mark.parametrize("forecaster", [False, True], ids=["estimator", "forecaster"])

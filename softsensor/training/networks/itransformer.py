@@ -5,8 +5,8 @@ Municipal Solid Waste Incineration Processes": tag positions, ReLU, every layer'
 head for all gases. A lookback of 1 is that model. With a longer one a token embeds its tag's whole window.
 
 `original` follows Liu et al., "iTransformer" (arXiv:2310.06625). It reads a target's future off that
-target's own token and scale, so it can only forecast. Departures: no calendar tokens, and dropout only on
-the embedding and the residual branches.
+target's own token and scale, so it can only forecast, which it does by default.
+Departures: no calendar tokens, and dropout only on the embedding and the residual branches.
 """
 
 from typing import Literal
@@ -25,7 +25,7 @@ from softsensor.training.networks.layers import (
 
 
 class ITransformerSizes(TransformerSizes):
-    forecast_form: Literal["incinerator", "original"] = "incinerator"
+    forecast_form: Literal["incinerator", "original"] = "original"
 
 
 class ITransformer(Network):

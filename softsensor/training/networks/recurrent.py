@@ -31,6 +31,7 @@ class Lstm(Network):
         self.head = Head(self.directions * sizes.width, shape)
 
     def forward(self, windows: Tensor) -> Tensor:
+        self.cells.flatten_parameters()  # on a GPU, a copy of the network has them scattered
         states, _ = self.cells(windows)  # [batch, lookback, directions * width]
         final = states[:, -1, : self.width]
         if self.directions == 2:  # the backward pass ends at the first step
