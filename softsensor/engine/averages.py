@@ -19,7 +19,8 @@ from softsensor.engine.sensor import Predictions
 from softsensor.engine.slots import TargetSlots
 from softsensor.engine.spec import REVISION_SPAN, UnitSpec
 from softsensor.engine.state import Parts, Stateful
-from softsensor.engine.stepper import Closure, Stepper
+from softsensor.engine.stepper import LATE_STEPS, Closure, Stepper
+from softsensor.engine.steps import step_of
 from softsensor.engine.tag_averages import TagAverages
 from softsensor.engine.tags import Tags
 from softsensor.engine.target_averages import Outcome, TargetAverages
@@ -142,9 +143,12 @@ class Averages(Stateful):
                 predictions.estimates.half_width[:, place],
                 forecasts[..., place],
             )
-        return Now(
-            steps, self._stepper.table.running_at(steps), time[newest], value[newest], half_width, forecast
-        )
+        spec, running_at = self._spec, self._stepper.table.running_at
+        described = step_of(time[newest] - spec.targets[name].delay, spec.step)
+        # Just after a start, the newest reading still describes the shutdown.
+        counts = running_at(described.clip(steps - max(spec.lag(name), LATE_STEPS), steps))
+        reading_time = np.where(counts, time[newest], NEVER)
+        return Now(steps, running_at(steps), reading_time, value[newest], half_width, forecast)
 
     def _forget(self) -> None:
         if self.closed // HOUR > self._forgotten:

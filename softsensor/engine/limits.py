@@ -17,6 +17,11 @@ from softsensor.engine.target_averages import Outcome
 _border = lru_cache(16)(to_datetime)  # every step of a period needs the same two
 
 
+def most_within(limit: float) -> float:
+    """Readings exactly at a limit can average a rounding error above it."""
+    return limit + 1e-9 * abs(limit)
+
+
 def warning_name(target: str, period: int) -> str:
     return f"limit_likely_{format_duration(period)}/{target}"
 
@@ -29,17 +34,10 @@ class LimitWatch(Stateful):
     SAVED = ("hindsight", "judged", "certain_until", "uneasy")
 
     def __init__(self, spec: UnitSpec, target: str, period: int, alarms: Alarms, calendar: Calendar) -> None:
-        self._target, self._period, self._alarms, self._calendar = (
-            target,
-            format_duration(period),
-            alarms,
-            calendar,
-        )
-        self._rules, self._limit, self._uom = (
-            spec.averages,
-            spec.targets[target].limits[period],
-            spec.tag(target).uom,
-        )
+        self._target, self._alarms, self._calendar = target, alarms, calendar
+        self._period, self._limit = format_duration(period), spec.targets[target].limits[period]
+        self._rules, self._uom = spec.averages, spec.tag(target).uom
+        self._most = most_within(self._limit)
         self._warning, self._exceedance = warning_name(target, period), exceedance_name(target, period)
         self.alarm_names = self._warning, self._exceedance
         self._its_limit = f"its {self._period} limit of {self._limit:g} {self._uom or ''}".rstrip()
@@ -59,10 +57,10 @@ class LimitWatch(Stateful):
             mean, width = self.hindsight.project(view)
             floor = view.least if 0 <= view.least <= mean else -inf  # what is measured cannot be undone
             outlook.projected, outlook.lower, outlook.upper = mean, max(mean - width, floor), mean + width
-            excess = mean - self._limit
+            excess = mean - self._most
             outlook.probability = (1 + tanh(excess * NINETY / width / 2)) / 2 if width else float(excess > 0)
         self._warn(view, outlook)
-        if view.least > self._limit and view.running and view.end > self.certain_until:
+        if view.least > self._most and view.running and view.end > self.certain_until:
             self.certain_until = view.end
             until = self._calendar.local(view.end)
             message = f"{self._target} will be over {self._its_limit} at {until}, whatever follows."
@@ -75,8 +73,8 @@ class LimitWatch(Stateful):
         if average.valid and average.filled is not None:
             self.hindsight.learn(outcome.end, average.filled)
         newest, self.judged = outcome.end >= self.judged, max(outcome.end, self.judged)
-        was_over = outcome.earlier_value is not None and outcome.earlier_value > self._limit
-        if average.value is not None and average.value > self._limit:
+        was_over = outcome.earlier_value is not None and outcome.earlier_value > self._most
+        if average.value is not None and average.value > self._most:
             if newest or not was_over:
                 since = self._calendar.local(to_time(average.time), "%Y-%m-%d %H:%M")
                 doubt = f" That average is not valid: {average.reason}." if average.reason else ""

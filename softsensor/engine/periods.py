@@ -34,24 +34,24 @@ class Calendar:
         self._offset = round(offset.total_seconds()) * SECOND
 
     def bounds(self, times: Ints, period: int) -> tuple[Ints, Ints]:
-        """The start and end of the period that holds each time."""
-        if period != DAY:
-            starts = times - (times + self._offset) % period
-            return starts, starts + period
-        hours, which = np.unique(self.bounds(times, HOUR)[0], return_inverse=True)
-        days = np.array([self.day(hour) for hour in hours.tolist()], np.int64).reshape(-1, 2)
-        return days[which, 0], days[which, 1]
-
-    def day(self, moment: int) -> tuple[int, int]:
-        """From local midnight to the next: 23 or 25 hours when the clocks change."""
-        date = to_datetime(moment).astimezone(self._zone).date()
-        start, end = (
-            to_time(datetime.combine(date + timedelta(days), time(), self._zone)) for days in (0, 1)
-        )
-        return start + -(start + self._offset) % HOUR, end + -(end + self._offset) % HOUR
+        """The start and end of the period that holds each time. Times ascend."""
+        starts = times - (times + self._offset) % min(period, HOUR)
+        ends, row = starts + period, 0
+        while period == DAY and row < len(times):
+            start, end = self._day(int(starts[row]))
+            stop = int(np.searchsorted(times, end))
+            starts[row:stop], ends[row:stop], row = start, end, stop
+        return starts, ends
 
     def local(self, moment: int, form: str = "%H:%M") -> str:
         return to_datetime(moment).astimezone(self._zone).strftime(form)
+
+    def _day(self, hour: int) -> tuple[int, int]:
+        """From local midnight to the next: 23 or 25 hours when the clocks change."""
+        date = to_datetime(hour).astimezone(self._zone).date()
+        start, end = (to_time(datetime.combine(date + timedelta(n), time(), self._zone)) for n in (0, 1))
+        # Where summer time is half an hour, midnight is moved to the next whole period.
+        return start + -(start + self._offset) % HOUR, end + -(end + self._offset) % HOUR
 
 
 def runs_of(starts: list[int], period: int, most: int) -> Iterator[range]:

@@ -9,7 +9,7 @@ import numpy as np
 from softsensor.bundle.folder import Bundle
 from softsensor.bundle.serving import build_engine
 from softsensor.config.unit import UnitSettings
-from softsensor.domain.durations import format_duration, format_time, to_datetime
+from softsensor.domain.durations import DAY, format_duration, format_time, to_datetime
 from softsensor.domain.errors import UserError
 from softsensor.domain.records import Alarm, Record, moment_of
 from softsensor.domain.samples import Samples
@@ -17,6 +17,8 @@ from softsensor.evaluation.metrics import Metrics, target_metrics
 from softsensor.evaluation.outages import OutageRunner, plan_outages
 from softsensor.evaluation.records import RecordTables
 from softsensor.history import History
+
+_LONGEST_FEED = 14 * DAY  # the engine's memory grows with a batch's span, however few its samples
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ def backtest(
     starts = {outage.start: outage for outage in planned}
     runner = OutageRunner(unit.spec(), new_engine)
     records, wanted = RecordTables(), _From(start if start > history.first else None)
-    for samples, through in _cut(history.chunks(), sorted(starts)):
+    cuts = {*starts, *range(history.first + _LONGEST_FEED, history.last, _LONGEST_FEED)}
+    for samples, through in _cut(history.chunks(), sorted(cuts)):
         records.add(wanted(engine.feed(samples) + engine.close_through(through)))
         runner.feed(samples, through)
         if through in starts:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from softsensor.domain.durations import MINUTE
+from softsensor.engine.limits import most_within
 from softsensor.evaluation.scores import coverage, ratio, score_together
 
 
@@ -36,7 +37,7 @@ def limit_scores(
     truth = averages[averages["valid"]].set_index("time")["value"]
     outlooks = outlooks[outlooks["period_start"].isin(truth.index)]
     truth = truth[truth.index.isin(outlooks["period_start"])]
-    exceeded = truth.index[truth > limit]
+    exceeded = truth.index[truth > most_within(limit)]
     past_middle = outlooks[2 * outlooks["time"] >= outlooks["period_start"] + outlooks["period_end"]]
     middle = past_middle.drop_duplicates("period_start")
     final = truth[middle["period_start"]].to_numpy()
@@ -61,6 +62,6 @@ def limit_scores(
         periods=len(truth),
         exceeded=len(exceeded),
         outlook=rule(np.append(False, warnings["active"])[changes], errors["projected"].mae),
-        mean_so_far=rule((outlooks["so_far"] > limit).to_numpy(), errors["so_far"].mae),
+        mean_so_far=rule((outlooks["so_far"] > most_within(limit)).to_numpy(), errors["so_far"].mae),
         mid_period_coverage=coverage(final, middle["lower"].to_numpy(float), middle["upper"].to_numpy(float)),
     )

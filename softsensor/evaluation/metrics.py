@@ -9,7 +9,7 @@ import pandas as pd
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import HOUR, format_duration
 from softsensor.domain.samples import Floats, Ints
-from softsensor.engine.limits import warning_name
+from softsensor.engine.limits import most_within, warning_name
 from softsensor.engine.spec import UnitSpec
 from softsensor.evaluation.agreement import Agreement, Criteria, agreement
 from softsensor.evaluation.limit_scores import LimitScores, limit_scores
@@ -187,5 +187,9 @@ def _count(averages: pd.DataFrame, limit: float | None) -> PeriodCounts:
     valid = averages.loc[averages["valid"], "value"]
     highest = float(valid.max()) if len(valid) else None
     return PeriodCounts(
-        len(averages), len(valid), highest, limit, None if limit is None else int((valid > limit).sum())
+        len(averages),
+        len(valid),
+        highest,
+        limit,
+        None if limit is None else int((valid > most_within(limit)).sum()),
     )

@@ -177,3 +177,15 @@ def test_rows_that_trained_the_bundle_are_pointed_out(sru, command, tmp_path):
     assert "flatter" in command(*arguments, "--from", "2020-01-01")
     assert "after the history's end" in command(*arguments, "--from", "2021-01-01", refused=True)
     assert "early.csv" in command(*arguments[:-1], "early.csv", refused=True)
+
+
+def test_the_o2_correction_equals_the_plants_own(shared, command, tmp_path):
+    """The real incinerator's tag 40 is its NOx, 43, corrected to 12 % by its O2, 46."""
+    path = shared / "data/incinerator/ocr_results_2025-09-17.csv"
+    convert = 'convert = { oxygen = "46", reference_oxygen = 12 }'
+    (tmp_path / "p.toml").write_text(f'[units.a]\ntopics = "#"\nstep = "1m"\n[units.a.targets.43]\n{convert}')
+    command("backtest", "p.toml", path, "--out", "out")
+    averages = pd.read_csv(tmp_path / "out/averages.csv").groupby(["tag", "time"]).last()
+    valid = averages.loc[43, "valid"]
+    assert valid.tolist() == [not 9 <= hour <= 14 for hour in range(24)]  # the analyser sampled air
+    np.testing.assert_allclose(averages.loc[43, "value"][valid], averages.loc[40, "value"][valid], rtol=0.02)

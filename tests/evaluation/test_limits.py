@@ -85,6 +85,11 @@ def test_a_brief_upset_is_not_carried_on_to_midnight():
     assert not changes(records, "limit_likely_24h/NOx")
 
 
+def test_a_mean_at_the_limit_is_not_over_it():
+    for limit in (0.1, 0.3, 0.7):
+        assert not changes(play(limited({"1h": limit}), np.full(130, limit), noise=0), EXCEEDED)
+
+
 def test_noise_about_the_limit_neither_flaps_nor_fools_the_interval():
     records = play(limited(), np.full(200 * 60 + 1, 100.0), noise=5)
     raised = [minute // 60 for minute, active in changes(records, WARNING) if active]
@@ -95,11 +100,16 @@ def test_noise_about_the_limit_neither_flaps_nor_fools_the_interval():
     assert 0.85 <= np.mean([o.lower <= finals[o.period_start] <= o.upper for o in halfway]) <= 0.97
 
 
-def test_a_shutdown_raises_no_limit_alarm():
+@pytest.mark.parametrize("delay", [0, 3])
+def test_a_shutdown_raises_no_limit_alarm(delay):
     steam = np.repeat([50.0, 0, 50], [140, 120, 100])
-    levels = np.where(steam > 0, 80.0, 900)
+    levels = np.roll(np.where(steam > 0, 80.0, 900), delay)
     records = play(
-        limited({"10m": 100, "1h": 100, "24h": 100}, running_when="steam > 10"), levels, steam=steam
+        limited(
+            {"10m": 100, "1h": 100, "24h": 100}, running_when="steam > 10", target={"delay": f"{delay}m"}
+        ),
+        levels,
+        steam=steam,
     )
     assert not [alarm for alarm in of(records, "alarm") if alarm.name.startswith("limit")]
     assert changes(play(limited(), levels), EXCEEDED)
