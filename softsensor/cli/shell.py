@@ -10,7 +10,8 @@ from softsensor.domain.errors import UserError
 
 _EXTRAS = {
     **dict.fromkeys(
-        ("torch", "onnx", "sklearn", "optuna", "statsmodels", "threadpoolctl", "tomlkit"), "train"
+        ("torch", "onnx", "onnxscript", "sklearn", "optuna", "statsmodels", "threadpoolctl", "tomlkit"),
+        "train",
     ),
     "amqtt": "demo",
 }

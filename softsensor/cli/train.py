@@ -1,3 +1,5 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 from typer import Option
@@ -13,9 +15,10 @@ def train(
     history: HistoryFiles,
     until: Until = None,
     network: Annotated[
-        str | None, Option(help="auto, linear, mlp, lstm, bilstm, gru, itransformer, msgnet or dstn.")
+        str | None,
+        Option(help="auto, linear, mlp, lstm, bilstm, gru, itransformer, msgnet or dstn."),
     ] = None,
-    seed: Annotated[int | None, Option(min=0, help="Instead of the configured seed.")] = None,
+    seed: Annotated[int | None, Option(min=0, max=10**6, help="Instead of the configured seed.")] = None,
     budget: Annotated[
         str | None, Option(metavar="DURATION", help="The time for fitting; 3m unless configured.")
     ] = None,
@@ -26,48 +29,48 @@ def train(
 
     Example: softsensor train plant.toml history.csv --until 2025-06-01
     """
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    from softsensor.cli.reading import unit_history
     from softsensor.config.settings import load_settings
 
     settings = load_settings(config)
-    picked = dict([settings.pick_one(None)]) if bundle and not units else settings.pick(units)
+    picked = settings.pick(units)
     if bundle and len(picked) > 1:
-        raise UserError("--bundle is the path of one unit's bundle. Give one --unit.")
-    options = {"network": network, "seed": seed, "budget": budget and duration_option("--budget", budget)}
+        raise UserError("--bundle is the path of one unit's bundle. Pick that unit with --unit.")
+    paths = {name: path for name, unit in picked.items() if (path := bundle or unit.bundle)}
+    for name in picked.keys() - paths.keys():
+        raise UserError(
+            f'{config}: units.{name} has no bundle. Add bundle = "bundles/{name}", or give --bundle.'
+        )
+    options = {"seed": seed, "budget": budget and duration_option("--budget", budget)}
+    changes = {key: value for key, value in options.items() if value is not None}
 
+    from softsensor.cli.reading import unit_history
     from softsensor.workflows.train import train as train_unit
+    from softsensor.workflows.variants import with_network
 
-    for name, unit in picked.items():
-        path = bundle or unit.bundle
-        if path is None:
-            raise UserError(
-                f'{config}: units.{name} has no bundle path. Add bundle = "bundles/{name}", or give --bundle.'
-            )
-        training = unit.training.model_copy(
-            update={key: value for key, value in options.items() if value is not None}
-        )
+    for name, configured in picked.items():
+        unit = with_network(configured, network or configured.training.network, **changes)
         source, end = unit_history(settings, name, history), time_option("--until", until, unit.timezone)
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TextColumn("{task.fields[state]}"),
-            TimeElapsedColumn(),
-        )
-        with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-            task = progress.add_task(f"{name}: reading history and selecting inputs", total=None, state="")
-
-            def show(what: str, epoch: int, error: float) -> None:
-                state = f"epoch {epoch}, error {error:.3f}"
-                progress.update(
-                    task, description=f"{name}: {what}", completed=epoch, total=training.epochs, state=state
-                )  # noqa: B023
-
-            manifest = train_unit(unit.model_copy(update={"training": training}), source, path, end, show)
+        with _progress(name, unit.training.epochs) as show:
+            manifest = train_unit(unit, source, paths[name], end, show)
+        first, last = format_time(manifest.trained_from), format_time(manifest.trained_until)
+        print(f"{name}: trained from {first} until {last}", f"Inputs: {', '.join(manifest.inputs)}", sep="\n")
         print(
-            f"{name}: trained from {format_time(manifest.trained_from)} until {format_time(manifest.trained_until)}"
+            *manifest.notes, f"Bundle {manifest.id} is in {paths[name]}. Next: softsensor backtest", sep="\n"
         )
-        print(f"Inputs: {', '.join(manifest.inputs)}", *manifest.notes, sep="\n")
-        print(f"Bundle {manifest.id} is in {path}. Next: softsensor backtest")
+
+
+@contextmanager
+def _progress(unit: str, epochs: int) -> Iterator[Callable[[str, int, float], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(f"{unit}: reading history and selecting inputs", total=None)
+
+        def show(what: str, epoch: int, error: float) -> None:
+            state = f"{unit}: {what}, epoch {epoch}" + (f", error {error:.3f}" if error == error else "")
+            progress.update(task, description=state, completed=epoch, total=epochs + 1)
+
+        yield show

@@ -8,62 +8,75 @@ longer, and scored too: they show, before any outage, which filters and which in
 All values are in standard deviations of the target. A channel is one lead.
 """
 
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from softsensor.domain.samples import Floats, Ints
+from softsensor.domain.samples import Bools, Floats
 from softsensor.engine.state import Stateful
 
-_SLOPE_WALK = (1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2)
-_OFFSET_WALK = (1e-4, 1e-2, 1.0)
-_PRIOR = 0.1
+_SLOPE_WALK = (1e-7, 3e-5, 1e-3)
 _MAX_VARIANCE = 10.0  # at steady load some slopes are never seen, and their variance would grow for ever
-_MAX_SURPRISE = 1.0
-_SHARPNESS = 30.0
-_LOSS_MEMORY = 0.998
+_USUAL_SURPRISES = 1.5  # a larger surprise counts only as much as this many usual ones
+_SHARPNESS = 15.0
+_LOSS_MEMORY = 0.997
+
+
+@dataclass(frozen=True)
+class Bank:
+    offset_walks: tuple[float, ...]
+    prior: float
+    ages: tuple[int, ...]  # of the held copies, in missed readings
+
+
+FOR_ESTIMATES = Bank((1e-4, 1e-2, 1.0), prior=0.1, ages=(0, 4, 16, 64, 256))
+FOR_FORECASTS = Bank((1e-5, 1e-2), prior=0.01, ages=(0,))  # told of outages by its estimates
 
 
 class Correction(Stateful):
-    SAVED = ("slopes", "covariance", "loss", "lessons")
+    SAVED = ("slopes", "covariance", "surprise", "loss", "lessons")
 
-    def __init__(self, channels: int, features: int, ages: Ints) -> None:
-        """The first feature is the constant 1. `ages` start at 0, and count missed readings."""
-        walks = [[offset] + [slope] * (features - 1) for slope, offset in product(_SLOPE_WALK, _OFFSET_WALK)]
-        self._walk = np.array([*walks, [0.0] * features])  # the last filter never moves: no correction
-        self._refresh = np.maximum(2 * ages, 1)  # a copy renewed this often has that age on average
-        filters = len(self._walk)
-        self.slopes = np.zeros((channels, len(ages), filters, features))
-        self.covariance = np.zeros((channels, filters, features, features))
-        self.covariance[:, :-1] = _PRIOR * np.eye(features)
-        self.loss = np.full((channels, len(ages), filters), 1e-3)
+    def __init__(self, channels: int, features: int, bank: Bank) -> None:
+        """The first feature is the constant 1."""
+        pairs = product(_SLOPE_WALK, bank.offset_walks)
+        self._walk = np.array([[offset] + [slope] * (features - 1) for slope, offset in pairs])
+        self._refresh = np.maximum(2 * np.array(bank.ages), 1)  # renewed so, a copy has its age on average
+        filters, ages = len(self._walk), len(bank.ages)
+        self.slopes = np.zeros((channels, ages, filters + 1, features))  # the last stay 0: no correction
+        self.covariance = np.tile(bank.prior * np.eye(features), (channels, filters, 1, 1))
+        self.surprise = np.full((channels, filters, 1), 0.3)
+        self.loss = np.full((channels, ages, filters + 1), 1e-3)
         self.lessons = 0
 
     def opinions(self, features: Floats) -> Floats:
-        """[channels, ages, filters]"""
-        return self.slopes @ features
+        """[channels, features] to [channels, ages, filters]."""
+        return (self.slopes @ features[:, None, :, None])[..., 0]
 
     def weights(self) -> Floats:
         weights = np.exp(self.loss * (-_SHARPNESS / self.loss.min(axis=2, keepdims=True)))
         return weights / weights.sum(axis=2, keepdims=True)
 
-    def score(self, opinions: Floats, error: Floats, counts: Floats) -> None:
-        """`counts` is 1 for the channels whose opinions were given with a fresh reading, else 0."""
+    def score(self, opinions: Floats, error: Floats, counts: Bools) -> None:
         miss = np.abs(opinions - error[:, None, None]) + 1e-9
         self.loss += counts[:, None, None] * (miss - (1 - _LOSS_MEMORY) * self.loss)
 
-    def learn(self, features: Floats, error: Floats, counts: Floats, elapsed: float) -> None:
-        """`features` is [channels, features], and `elapsed` the readings' worth of time since the last."""
+    def learn(self, features: Floats, error: Floats, counts: Bools, elapsed: float) -> None:
+        """`elapsed` is the readings' worth of time since the last one."""
         channels, filters, size, _ = self.covariance.shape
         variance = self.covariance.reshape(channels, filters, -1)[..., :: size + 1]
         np.maximum(variance, np.minimum(variance + elapsed * self._walk, _MAX_VARIANCE), out=variance)
-        column = features[:, None, :, None]
-        spread = (self.covariance @ column)[..., 0]  # [channels, filters, features]
-        gain = spread * (counts[:, None, None] / (1 + spread @ column[:, 0]))
-        surprise = error[:, None, None] - self.slopes[:, 0] @ column[:, 0]
-        self.slopes[:, 0] += gain * np.minimum(np.maximum(surprise, -_MAX_SURPRISE), _MAX_SURPRISE)
-        self.covariance -= gain[..., :, None] * spread[..., None, :]
+        slopes, column, counted = self.slopes[:, 0, :-1], features[:, :, None], counts[:, None, None]
+        spread = (self.covariance.reshape(channels, -1, size) @ column).reshape(slopes.shape)
+        surprise = error[:, None, None] - slopes @ column
+        magnitude = np.abs(surprise) + 1e-9
+        self.surprise += 0.01 * counted * (magnitude - self.surprise)
+        doubt = np.maximum(magnitude / (_USUAL_SURPRISES * self.surprise), 1)
+        gain = spread * (counted / (doubt * (1 + spread @ column)))
+        slopes += gain * surprise
+        self.covariance -= np.einsum("cfi,cfj->cfij", gain, spread)
         self.lessons += 1
         if self.lessons % 8 == 0:
             self.slopes[:, self.lessons % self._refresh == 0] = self.slopes[:, :1]
+        if self.lessons % 256 == 0:
             self.covariance = (self.covariance + self.covariance.swapaxes(2, 3)) / 2  # against rounding

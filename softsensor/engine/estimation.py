@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from softsensor.domain.predictor import Predictor
 from softsensor.domain.samples import Floats, Ints
+from softsensor.engine.features import estimate_feature_count, estimate_features
 from softsensor.engine.health import Flaw, Health, InputProfile
 from softsensor.engine.model import TargetProfile
 from softsensor.engine.readings import Arrivals
@@ -29,30 +31,36 @@ class Estimates:
 class Estimation(Stateful):
     SAVED = ("trackers",)
 
-    def __init__(
-        self, spec: UnitSpec, inputs: InputProfile, targets: Sequence[TargetProfile], network: Predictor
-    ) -> None:
-        self._inputs, self._targets, self._network = inputs, targets, network
+    def __init__(self, spec: UnitSpec, inputs: InputProfile, targets: Sequence[TargetProfile]) -> None:
+        self._inputs, self._targets, self._step = inputs, targets, spec.step
         self._bounds = np.transpose([target.bounds(spec) for target in targets])
         self._mean, self._scale = np.transpose([(target.mean, target.scale) for target in targets])
-        features = len(inputs.names) + 2
+        features = estimate_feature_count(len(inputs.names))
         self.trackers = Parts()
         for name in (target.name for target in targets):
             lag = max(spec.lag(name), 1)
             self.trackers[name] = Tracker(np.array([0]), features, lag, spec.spacing(name), spec.frozen)
 
-    def run(self, health: Health, rows: Ints, steps: Ints, arrivals: Mapping[str, Arrivals]) -> Estimates:
-        """`rows` are the places of `steps` in `health`."""
-        uncorrected = self._network(health.windows(rows, self._network.lookback))[:, 0]
+    def learned(self) -> dict[str, Any]:
+        return {name: tracker.learned() for name, tracker in self.trackers.items()}
+
+    def start_from(self, learned: dict[str, Any]) -> None:
+        for name, saved in learned.items():
+            self.trackers[name].start_from(saved)
+
+    def run(
+        self, uncorrected: Floats, health: Health, rows: Ints, steps: Ints, arrivals: Mapping[str, Arrivals]
+    ) -> Estimates:
+        """`uncorrected` is the network's output. `rows` are the places of `steps` in `health`."""
         network = (uncorrected - self._mean) / self._scale
-        inputs = self._inputs.standardise(health.values[rows])
+        before, inputs = self._inputs.standardise(health.windows(rows, 2)).swapaxes(0, 1)
         widen = widening(health, rows)
         results = []
         for place, target in enumerate(self._targets):
             came, own = arrivals[target.name], network[:, place, None]
             due = np.maximum(came.at, came.step + 1)  # an estimate never uses the reading of its own step
             lessons = Lessons(due, came.step, target.standardise(came.value), came.teaches)
-            features = np.hstack([np.ones_like(own), inputs, own])
+            features = estimate_features(inputs, before, own, steps * self._step)
             tracked = self.trackers[target.name].run(steps, own, features, widen, lessons)
             results.append(
                 [tracked.value[:, 0], tracked.half_width[:, 0], tracked.unaided[:, 0], tracked.outage_width]
@@ -61,13 +69,17 @@ class Estimation(Stateful):
         value, unaided = ((level + self._mean).clip(*self._bounds) for level in (value, unaided))
         return Estimates(value, half_width, uncorrected, unaided, outage_width)
 
-    def drivers(self, health: Health, rows: Ints) -> Floats:
-        """[rows, inputs, targets]: how far each input moves the network from where its usual value would."""
-        windows = health.windows(rows, self._network.lookback)
-        actual = self._network(windows)[:, 0]
-        alone = np.eye(len(self._inputs.names), dtype=bool)
-        usual = [self._network(np.where(one, self._inputs.mean, windows))[:, 0] for one in alone]
-        return actual[:, None] - np.stack(usual, axis=1)
+
+def apply(network: Predictor, health: Health, rows: Ints) -> Floats:
+    """[rows, targets]"""
+    return network(health.windows(rows, network.lookback))[:, 0]
+
+
+def drivers(network: Predictor, health: Health, rows: Ints, usual: Floats) -> Floats:
+    """[rows, inputs, targets]: how far each input moves the network from where its usual value would."""
+    windows = health.windows(rows, network.lookback)
+    without = [network(np.where(one, usual, windows))[:, 0] for one in np.eye(len(usual), dtype=bool)]
+    return network(windows) - np.stack(without, axis=1)
 
 
 def widening(health: Health, rows: Ints) -> Floats:

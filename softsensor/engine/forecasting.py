@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from softsensor.domain.durations import HOUR
 from softsensor.domain.predictor import Predictor
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.estimation import widening
+from softsensor.engine.features import CHANGES, FORECAST_FEATURES, Rhythm, forecast_features
 from softsensor.engine.health import Health
 from softsensor.engine.model import TargetProfile
 from softsensor.engine.readings import Arrivals
@@ -16,7 +19,6 @@ from softsensor.engine.state import Parts, Stateful
 from softsensor.engine.steps import carry_forward
 from softsensor.engine.tracker import Lessons, Tracker
 
-_CHANGES = np.array([1, 2, 3, 6, 12, 24])  # steps back, for the correction's features
 _BATCH = 256
 
 
@@ -53,20 +55,34 @@ class Forecasts:
 
 
 class Forecasting(Stateful):
-    SAVED = ("trackers",)
+    SAVED = ("trackers", "rhythms")
 
     def __init__(
         self, spec: UnitSpec, targets: Sequence[TargetProfile], network: Predictor, horizon: int
     ) -> None:
-        self._targets, self._network, self._horizon = targets, network, horizon
+        self._targets, self._network, self._step = targets, network, spec.step
+        self._leads = np.arange(1, horizon + 1)
         self._lags = np.array([spec.lag(target.name) for target in targets])
         self._bounds = np.transpose([target.bounds(spec) for target in targets])
         self._mean, self._scale = np.transpose([(target.mean, target.scale) for target in targets])
-        self._back = np.minimum(_CHANGES, network.lookback - 1)
-        leads, features = np.arange(1, horizon + 1), len(_CHANGES) + 1
-        self.trackers = Parts()
+        self.trackers, self.rhythms = Parts(), Parts()
         for name in (target.name for target in targets):
-            self.trackers[name] = Tracker(leads, features, spec.lag(name), spec.spacing(name), spec.frozen)
+            spacing = spec.spacing(name)
+            self.trackers[name] = Tracker(
+                self._leads, FORECAST_FEATURES, spec.lag(name), spacing, spec.frozen
+            )
+            self.rhythms[name] = Rhythm(spacing * spec.step)
+
+    def learned(self) -> dict[str, Any]:
+        return {
+            name: part.learned() | {"rhythm": self.rhythms[name].dump()}
+            for name, part in self.trackers.items()
+        }
+
+    def start_from(self, learned: dict[str, Any]) -> None:
+        for name, saved in learned.items():
+            self.trackers[name].start_from(saved)
+            self.rhythms[name].load(saved["rhythm"])
 
     def run(
         self,
@@ -77,25 +93,35 @@ class Forecasting(Stateful):
         arrivals: Mapping[str, Arrivals],
         outage_width: Floats,
     ) -> Forecasts:
-        outputs, changes = [], []
-        for part in np.split(rows, np.arange(_BATCH, len(rows), _BATCH)):
-            windows = past.windows(health, part, self._network.lookback, self._lags)
-            outputs.append(self._network(windows)[:, : self._horizon])
-            known = windows[:, :, -len(self._targets) :]
-            changes.append(known[:, -1:] - known[:, -1 - self._back])
-        network, change = (
-            (np.concatenate(outputs) - self._mean) / self._scale,
-            np.concatenate(changes) / self._scale,
-        )
+        outputs, recent = [], []
+        for start in range(0, max(len(rows), 1), _BATCH):
+            windows = past.windows(health, rows[start : start + _BATCH], self._network.lookback, self._lags)
+            outputs.append(self._network(windows)[:, : len(self._leads)])
+            recent.append(windows[:, -1 - CHANGES[-1] :, -len(self._targets) :].copy())
+        in_units = np.concatenate(outputs), np.concatenate(recent), past.estimates[rows]
+        network, known, estimates = ((table - self._mean) / self._scale for table in in_units)
         widen = widening(health, rows)
         results = []
         for place, target in enumerate(self._targets):
-            came = arrivals[target.name]
+            came, own = arrivals[target.name], network[..., place]
             lessons = Lessons(came.at, came.step, target.standardise(came.value), came.teaches)
-            features = np.hstack([np.ones((len(rows), 1)), change[..., place]])
-            tracked = self.trackers[target.name].run(steps, network[..., place], features, widen, lessons)
+            usual = self._usual(self.rhythms[target.name], steps, lessons)
+            features = forecast_features(
+                known[..., place], estimates[:, place], own, usual, steps * self._step
+            )
+            tracked = self.trackers[target.name].run(steps, own, features, widen, lessons)
             results.append([tracked.value, tracked.half_width])
         value, half_width = np.transpose(results, (1, 2, 3, 0)) * self._scale
         return Forecasts(
             (value + self._mean).clip(*self._bounds), np.hypot(half_width, outage_width[:, None])
         )
+
+    def _usual(self, rhythm: Rhythm, steps: Ints, lessons: Lessons) -> Floats:
+        hours = (steps[:, None] + self._leads) * self._step // HOUR
+        usual = np.empty((*hours.shape, 2))
+        for row, readings in lessons.between(steps):
+            for step, reading in readings:
+                rhythm.learn(step * self._step, reading)
+            if row < len(steps):
+                rhythm.usual(hours[row], into=usual[row])
+        return usual

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from softsensor.domain.samples import Floats
+from softsensor.domain.samples import Bools
 from softsensor.engine.state import Stateful
 
 MISS_RATE = 0.1
@@ -17,7 +17,7 @@ class Intervals(Stateful):
         self.half_width = np.ones((channels, ages))
         self.lessons = 0
 
-    def learn(self, missed: Floats, counts: Floats, delay: int) -> None:
+    def learn(self, missed: Bools, counts: Bools, delay: int) -> None:
         """`missed` is about the intervals that were really issued, `delay` readings ago."""
         self.lessons += 1
         rate = max(_SETTLED_RATE, 2 / np.sqrt(self.lessons + 3)) / max(delay / 24, 1)

@@ -10,7 +10,7 @@ from softsensor.domain.records import Estimate, Forecast, Point, Record, Status
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.clock import NEVER
-from softsensor.engine.estimation import Estimates, Estimation
+from softsensor.engine.estimation import Estimates, Estimation, apply, drivers
 from softsensor.engine.forecasting import Forecasting, Forecasts, Past
 from softsensor.engine.health import Flaw, Health, assess
 from softsensor.engine.model import Model
@@ -42,7 +42,7 @@ class Sensor(Stateful):
         self._spec, self._model, self._stepper = spec, model, stepper
         self._names = [target.name for target in model.targets]
         self.first_step = NEVER
-        self.estimation = Estimation(spec, model.inputs, model.targets, model.estimator)
+        self.estimation = Estimation(spec, model.inputs, model.targets)
         self.forecasting = Forecasting(spec, model.targets, model.forecaster, model.horizon)
         self.targets = Parts(
             {target.name: TargetWatch(target, spec.step, alarms) for target in model.targets}
@@ -50,12 +50,8 @@ class Sensor(Stateful):
         self.inputs = InputWatch(model.inputs.names, spec.step, alarms)
         self.newest_reading = dict.fromkeys(self._names, NEVER)
         learned: dict[str, Any] = decode(encode(model.learned))  # a copy: units may share a bundle
-        for role, trackers in (
-            ("estimator", self.estimation.trackers),
-            ("forecaster", self.forecasting.trackers),
-        ):
-            for name, state in learned.get(role, {}).items():
-                trackers[name].start_from(state)
+        self.estimation.start_from(learned.get("estimator", {}))
+        self.forecasting.start_from(learned.get("forecaster", {}))
 
     def run(self, closure: Closure) -> tuple[Predictions, list[Record]]:
         model, table = self._model, self._stepper.table
@@ -69,7 +65,9 @@ class Sensor(Stateful):
         predictions = self._predict(health, origin, steps[issued], closure.arrivals)
         self.inputs.watch(steps, health.flaws[rows] * running[:, None])
         records: list[Record] = []
-        drivers = self.estimation.drivers(health, rows[issued]) if self._spec.explain else None
+        causes = (
+            drivers(model.estimator, health, rows[issued], model.inputs.mean) if self._spec.explain else None
+        )
         trouble = _trouble(health, rows, running)
         for place, name in enumerate(self._names):
             came = closure.arrivals[name]
@@ -80,8 +78,8 @@ class Sensor(Stateful):
             )
             statuses = np.where(issued[:, None] & short, _WARMING_UP, status[:, None])
             estimates = self._estimates(place, steps, issued, statuses[:, 0], predictions.estimates, came)
-            if drivers is not None:
-                for row, moves in zip(np.flatnonzero(issued), drivers[..., place], strict=True):
+            if causes is not None:
+                for row, moves in zip(np.flatnonzero(issued), causes[..., place], strict=True):
                     most = np.argsort(-np.abs(moves))[:_DRIVERS]
                     estimates[row].drivers = "; ".join(
                         f"{model.inputs.names[i]} {moves[i]:+.3g}" for i in most
@@ -100,7 +98,9 @@ class Sensor(Stateful):
         self, health: Health, origin: int, steps: Ints, arrivals: dict[str, Arrivals]
     ) -> Predictions:
         rows, stop = steps - origin, origin + len(health.values)
-        estimates = self.estimation.run(health, rows, steps, arrivals)
+        estimates = self.estimation.run(
+            apply(self._model.estimator, health, rows), health, rows, steps, arrivals
+        )
         kept = [self._stepper.readings[name] for name in self._names]
         for place, name in enumerate(self._names):
             kept[place].estimates.put(steps, estimates.value[:, place])

@@ -1,17 +1,18 @@
 """Follows one network's output for one target: predict, wait for the reading, score, and only then learn."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.clock import NEVER
-from softsensor.engine.correction import Correction
+from softsensor.engine.correction import FOR_ESTIMATES, FOR_FORECASTS, Correction
 from softsensor.engine.intervals import Intervals
 from softsensor.engine.state import Stateful
 
-_OUTAGE_AGES = np.array([0, 4, 16, 64, 256])  # missed readings
 _LATE_STEPS = 360  # how late a reading may be and still teach an estimator
 
 
@@ -23,6 +24,12 @@ class Lessons:
     step: Ints  # the step that it describes
     value: Floats
     teaches: Bools
+
+    def between(self, steps: Ints) -> Iterator[tuple[int, list[tuple[int, float]]]]:
+        """Each step's row, with the steps and values to learn before it. One more row has those left."""
+        readings = list(zip(self.step[self.teaches].tolist(), self.value[self.teaches].tolist(), strict=True))
+        known = np.searchsorted(self.due[self.teaches], steps, side="right").tolist()
+        return enumerate(readings[start:stop] for start, stop in pairwise([0, *known, len(readings)]))
 
 
 @dataclass(frozen=True)
@@ -40,19 +47,21 @@ class Tracker(Stateful):
 
     def __init__(self, leads: Ints, features: int, lag: int, spacing: int, frozen: bool) -> None:
         """`lag` is the steps from a reading to the first prediction that knows it, `spacing` those between
-        readings. Lead 0 is an estimate. A forecast is told of outages by its estimates instead."""
+        readings. Lead 0 is an estimate."""
         estimating = not leads.any()
         self._leads, self._lag, self._spacing, self._frozen = leads, lag, spacing, frozen
-        self._ages = _OUTAGE_AGES if estimating else _OUTAGE_AGES[:1]
+        bank = FOR_ESTIMATES if estimating else FOR_FORECASTS
+        self._ages = bank.ages
+        self._delay = (lag + int(leads[-1])) // spacing
         self._channels = np.arange(len(leads))
-        self.correction = Correction(len(leads), features, self._ages)
+        self.correction = Correction(len(leads), features, bank)
         self.intervals = Intervals(len(leads), len(self._ages))
         self.last_lesson = NEVER
         # What was issued, in a ring by step, until its reading comes.
         size = lag + int(leads.max()) + 2 + estimating * _LATE_STEPS
         self.issued = np.full(size, NEVER)
         self.fresh = np.zeros(size, bool)
-        self.inputs = np.zeros((size, features))
+        self.inputs = np.zeros((size, len(leads), features))
         self.opinions = np.zeros((size, *self.correction.loss.shape), np.float32)
         self.bands = np.zeros((size, 3, *self.intervals.half_width.shape))  # network, blend, half-width
 
@@ -68,16 +77,15 @@ class Tracker(Stateful):
             )
 
     def run(self, steps: Ints, network: Floats, features: Floats, widen: Floats, lessons: Lessons) -> Tracked:
-        """`network` is [steps, leads]. `widen` is above 1 where the interval must grow for other reasons."""
+        """`network` is [steps, leads], `features` [steps, leads, features]. `widen` scales each interval."""
         value, half_width, unaided = np.empty((3, *network.shape))
         outage_width = np.zeros(len(steps))
-        taught = lessons.teaches & (not self._frozen)
-        waiting = list(
-            zip(*(x[taught][::-1].tolist() for x in (lessons.due, lessons.step, lessons.value)), strict=True)
-        )
-        for row, step in enumerate(steps.tolist()):
-            while waiting and waiting[-1][0] <= step:
-                self._learn(*waiting.pop()[1:])
+        for row, readings in lessons.between(steps):
+            for reading in () if self._frozen else readings:
+                self._learn(*reading)
+            if row == len(steps):
+                break
+            step = int(steps[row])
             opinions, weights = self.correction.opinions(features[row]), self.correction.weights()
             blends = (opinions * weights).sum(axis=2)
             missed = max(step - self._lag - self.last_lesson, 0) // self._spacing
@@ -93,8 +101,6 @@ class Tracker(Stateful):
             self.opinions[slot] = opinions
             band = self.bands[slot]
             band[0], band[1], band[2] = network[row, :, None], blends, self.intervals.half_width * widen[row]
-        while waiting:
-            self._learn(*waiting.pop()[1:])
         return Tracked(network + value, half_width * widen[:, None], network + unaided, outage_width)
 
     def _in_outage(self, opinions: Floats, weights: Floats, missed: int) -> tuple[float, float]:
@@ -115,7 +121,7 @@ class Tracker(Stateful):
         fresh = known & self.fresh[slots]
         self.correction.score(self.opinions[slots, self._channels], error, fresh)
         missed = np.abs(error[:, None] - blends) > half_width
-        self.intervals.learn(missed, fresh, (self._lag + int(self._leads[-1])) // self._spacing)
+        self.intervals.learn(missed, fresh, self._delay)
         elapsed = min(max((step - self.last_lesson) / self._spacing, 1), 1000)
-        self.correction.learn(self.inputs[slots], error, known, elapsed)
+        self.correction.learn(self.inputs[slots, self._channels], error, known, elapsed)
         self.last_lesson = max(self.last_lesson, step)

@@ -51,11 +51,15 @@ def fit(
     averaged = deepcopy(model).eval()
     offsets = torch.zeros(int(rows.max()) // BLOCK + 1, 1, len(model.mean), device=device, requires_grad=True)
     rate = settings.learning_rate or model.networks[0].learning_rate
-    groups = [{"params": list(model.parameters())}, {"params": [offsets], "lr": 0.01, "weight_decay": 0.0}]
+    groups: list[dict] = [
+        {"params": list(model.parameters())},
+        {"params": [offsets], "lr": 0.01, "weight_decay": 0.0},
+    ]
     optimiser = torch.optim.AdamW(groups, lr=rate, weight_decay=0.01, fused=True)
     batches = int(np.clip(len(rows) // settings.batch_size, *_EPOCH_BATCHES))
     validation = validation[:: len(validation) // _MAX_VALIDATION + 1]
-    weights, means = list(model.parameters()), list(averaged.parameters())
+    weights: list[Tensor] = list(model.parameters())
+    means: list[Tensor] = list(averaged.parameters())
     best_loss, best_epoch, best_weights, done = np.inf, 0, averaged.state_dict(), 0
     for epoch in range(1, settings.epochs + 1):
         order = np.resize(random.permutation(rows), (batches, settings.batch_size))
@@ -76,8 +80,8 @@ def fit(
                 torch._foreach_lerp_(means, weights, max(1 / batches, 4 / (done + 3)))
             if time.monotonic() > deadline:
                 break
-        error = _error(averaged, examples, validation) if len(validation) else -float(epoch)
-        if error < best_loss:
+        error = _error(averaged, examples, validation) if len(validation) else np.nan
+        if error < best_loss or not len(validation):
             best_loss, best_epoch, best_weights = error, epoch, deepcopy(averaged.state_dict())
         on_epoch(epoch, error)
         if epoch - best_epoch >= _PATIENCE or time.monotonic() > deadline:
@@ -107,7 +111,7 @@ def _error(model: Scaled, examples: Examples, rows: Ints) -> float:
 
 def _recentre(model: Scaled, examples: Examples, rows: Ints) -> None:
     """The free offsets are dropped, and the level of the newest rows takes their place."""
-    model.mean += model.scale * torch.tensor(_median(errors(model, examples, rows))[0]).float()
+    model.shift = torch.tensor(_median(errors(model, examples, rows))[0]).float()
 
 
 def _median(error: Floats) -> Floats:

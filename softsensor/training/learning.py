@@ -1,7 +1,6 @@
-"""From a study to two fitted networks and their warm corrections."""
+"""From a study to two exported networks and their warm corrections."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +8,16 @@ import numpy as np
 import torch
 
 from softsensor.config.training import TrainingSettings
+from softsensor.domain.durations import SECOND
+from softsensor.domain.samples import Floats, Ints
+from softsensor.engine.estimation import apply
+from softsensor.training.contest import Contest, Listener, Winner
 from softsensor.training.export import export_onnx
-from softsensor.training.fitting import fit
-from softsensor.training.networks import Shape, build_network
-from softsensor.training.scaled import Scaled
+from softsensor.training.roles import Estimator, Forecaster, Role
 from softsensor.training.study import InTorch, Study
 
-Listener = Callable[[str, int, float], None]  # what is being fitted, the epoch, its validation error
+_ESTIMATOR_SHARE, _FOLD_SHARE = 0.5, 0.08  # of the budget
+_MAX_FORECAST_ROWS = 30_000  # the newest; the correction must run through them all
 
 
 @dataclass(frozen=True)
@@ -29,44 +31,54 @@ class Trained:
 
 
 def learn(study: Study, settings: TrainingSettings, listener: Listener) -> Trained:
-    torch.manual_seed(settings.seed)
-    name = "mlp" if settings.network == "auto" else settings.network
-    tags, targets = len(study.table.names), len(study.targets)
-    deadline = time.monotonic() + settings.budget / 2000
-    shape = Shape(settings.lookback or 2, tags, 1, targets, False)
-    estimator = Scaled([build_network(name, shape, settings.sizes)], study.inputs, study.targets)
-    examples = study.estimator_examples()
-    fit(
-        estimator,
-        examples,
-        *study.split(study.rows, np.array([0])),
-        settings,
-        deadline,
-        lambda e, l: listener("estimator", e, l),
+    budget = settings.budget / SECOND
+    end = time.monotonic() + budget
+    if settings.network in ("auto", "none", "linear", "mlp"):
+        torch.set_num_threads(1)  # for networks this small, a second thread only waits
+    estimator = Estimator(study)
+    first = Contest(estimator, settings, _ESTIMATOR_SHARE * budget, listener).run(settings.lookback)
+    rows = study.rows[-_MAX_FORECAST_ROWS:]
+    unseen = _out_of_sample(
+        estimator, first, Contest(estimator, settings, _FOLD_SHARE * budget, listener), rows
     )
-    estimation, result = study.estimate(InTorch(estimator), study.rows)
-    estimates, unaided = np.full((2, len(study.table), targets), np.nan)
-    estimates[study.rows], unaided[study.rows] = result.value, result.unaided
-    first = export_onnx(
-        estimator, torch.from_numpy(examples.windows(study.rows[-8:], estimator.lookback)).float()
+    estimates = study.estimate(unseen, rows)[1]
+    forecaster = Forecaster(study, rows, estimates.value, estimates.unaided, settings.seed)
+    seconds = max(0.95 * (end - time.monotonic()), budget / 4)
+    second = Contest(forecaster, settings, seconds, listener).run(settings.forecast_lookback)
+    return Trained(
+        estimator=export_onnx(first.model, estimator.example_windows(first.model)),
+        forecaster=export_onnx(second.model, forecaster.example_windows(second.model)),
+        network=_name(first),
+        forecast_network=_name(second),
+        learned={"estimator": _warm(estimator, first), "forecaster": _warm(forecaster, second)},
+        notes=first.notes + second.notes,
     )
-    shape = Shape(settings.forecast_lookback or 48, tags + targets, study.horizon, targets, True)
-    forecaster = Scaled([build_network(name, shape, settings.sizes)], study.inputs, study.targets)
-    examples = study.forecaster_examples(estimates, unaided, settings.seed)
-    fit(
-        forecaster,
-        examples,
-        *study.split(study.rows, np.arange(1, study.horizon + 1)),
-        settings,
-        deadline + settings.budget / 2000,
-        lambda e, l: listener("forecaster", e, l),
+
+
+def _out_of_sample(role: Estimator, winner: Winner, contest: Contest, rows: Ints) -> Floats:
+    """Each row's output of an estimator that was not fitted on it."""
+    study, quickest = role.study, min(winner.entries, key=lambda entry: entry.seconds)
+    border = study.held_out[0]
+    early, late = np.array_split(study.labelled(study.rows[study.rows < border], role.leads), 2)
+    models = (
+        contest.refit(quickest, late, share=1 / 2),
+        contest.refit(quickest, early, share=1),
+        winner.held_out,
     )
-    forecasting, _ = study.forecast(InTorch(forecaster), estimates, study.held_out)
-    second = export_onnx(
-        forecaster, torch.from_numpy(examples.windows(study.rows[-8:], forecaster.lookback)).float()
+    parts = np.split(rows, np.searchsorted(rows, [late[0], border]))
+    return np.concatenate(
+        [apply(InTorch(model), study.health, part) for model, part in zip(models, parts, strict=True)]
     )
-    learned = {
-        role: {name: tracker.learned() for name, tracker in part.trackers.items()}
-        for role, part in (("estimator", estimation), ("forecaster", forecasting))
-    }
-    return Trained(first, second, name, name, learned, [])
+
+
+def _warm(role: Role, winner: Winner) -> dict[str, Any]:
+    """The slopes must suit the final network. How far to trust them is known only from held-out steps."""
+    learned = role.validate(winner.model, role.study.held_out).learned
+    for name, honest in winner.validation.learned.items():
+        learned[name]["intervals"] = honest["intervals"]
+        learned[name]["correction"]["loss"] = honest["correction"]["loss"]
+    return learned
+
+
+def _name(winner: Winner) -> str:
+    return "+".join(dict.fromkeys(entry.name for entry in winner.entries))

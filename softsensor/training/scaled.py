@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from softsensor.domain.samples import Floats
 from softsensor.engine.health import InputProfile
 from softsensor.engine.model import TargetProfile
 from softsensor.training.networks import Network
@@ -24,9 +23,10 @@ class Scaled(nn.Module):
         self.lookback = max(member.shape.lookback for member in members)
         self.forecaster = members[0].shape.forecaster
         levels = np.array([(target.mean, target.scale) for target in targets]).T
-        tags = np.hstack([(inputs.mean, inputs.scale), levels][: 1 + self.forecaster])
+        tags = np.hstack([np.array([inputs.mean, inputs.scale]), levels][: 1 + self.forecaster])
         self.tag_mean, self.tag_scale = (nn.Buffer(row.clone()) for row in torch.tensor(tags).float())
         self.mean, self.scale = (nn.Buffer(row.clone()) for row in torch.tensor(levels).float())
+        self.shift: Tensor = nn.Buffer(torch.zeros(len(targets)))  # the level of the newest training rows
 
     def standardised(self, windows: Tensor) -> Tensor:
         scores = (windows - self.tag_mean) / self.tag_scale
@@ -35,4 +35,4 @@ class Scaled(nn.Module):
         return mean + scores[:, -1:, -self.networks[0].shape.targets :] if self.forecaster else mean
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.standardised(windows) * self.scale + self.mean
+        return (self.standardised(windows) + self.shift) * self.scale + self.mean

@@ -11,7 +11,7 @@ from softsensor.history import History
 from softsensor.history.roles import near_copies
 from softsensor.training.table import Table, build_table
 
-FEWEST_READINGS = 200  # steps
+FEWEST_READINGS = 70  # steps
 _TRAINING_SHARE = 0.8
 
 

@@ -11,7 +11,8 @@ from softsensor.bundle.manifest import Input, Manifest, Target
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.errors import UserError
 from softsensor.history import History
-from softsensor.training.learning import Listener, Trained, learn
+from softsensor.training.contest import Listener
+from softsensor.training.learning import Trained, learn
 from softsensor.training.networks import check_sizes
 from softsensor.training.selection import select_inputs
 from softsensor.training.study import Study
