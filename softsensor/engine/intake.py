@@ -176,7 +176,8 @@ class Intake(Stateful):
         message = (
             f"{old.names[old.tag[0]]} sent a sample stamped {format_time(old.time[0])}, more than "
             f"{format_duration(REVISION_SPAN)} behind the unit. Such samples are refused. Set the source's "
-            "clock. To go through old data, use `softsensor backtest`, `run --replay` or another state_dir."
+            "clock. To go through old data, use `softsensor backtest`, `run --replay` or another state_dir. "
+            "If the unit itself is ahead, start once with `softsensor run CONFIG --reset UNIT`."
         )
         self._alarms.set("old_samples", True, self.closed_time, message)
 
