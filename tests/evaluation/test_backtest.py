@@ -20,7 +20,7 @@ from softsensor.evaluation.limit_scores import RuleScores, limit_scores
 from softsensor.evaluation.outages import plan_outages
 from softsensor.history import open_history
 from tests.commands import call
-from tests.service.site import in_process
+from tests.service.site import MARKER, Site, in_process
 
 TARGET = "=SO2</script><img src=x>"
 START = pd.Timestamp("2020-01-03", tz="UTC")
@@ -189,3 +189,21 @@ def test_the_o2_correction_equals_the_plants_own(shared, command, tmp_path):
     valid = averages.loc[43, "valid"]
     assert valid.tolist() == [not 9 <= hour <= 14 for hour in range(24)]  # the analyser sampled air
     np.testing.assert_allclose(averages.loc[43, "value"][valid], averages.loc[40, "value"][valid], rtol=0.02)
+
+
+def test_an_audit_of_the_running_daemon_equals_one_of_its_export(sru, command, tmp_path):
+    table = pd.read_csv(sru.files[1], index_col=0)[3000:3060]
+    runs = [(table.index[row], table.index[row + 10], "y2", 0.2 + row / 1000) for row in (10, 25, 40)]
+    pd.DataFrame(runs, columns=["start", "end", "target", "value"]).to_csv(tmp_path / "runs.csv")
+    with Site(tmp_path) as site:
+        unit = UNIT.replace('"bundle"', f'"{sru.folder / "bundle"}"').replace(
+            '"plant/#"', f'"plant/#", "{MARKER}"'
+        )
+        site.open_broker().configure(unit)
+        site.send(site.run(), [("plant/a", {"ts": ts, "values": dict(row)}) for ts, row in table.iterrows()])
+        live = command("audit", site.config, "runs.csv")
+        command("export", site.config, "--out", "saved")
+        values = [estimate["value"] for estimate in site.client.records("softsensor/sru/estimate/#")]
+    expected = np.mean([values[row + 1 : row + 11] for row in (10, 25, 40)])
+    assert re.search(rf"mean estimate +{expected:.3f}", live)
+    assert live == command("audit", site.config, "runs.csv", "--records", "saved")
