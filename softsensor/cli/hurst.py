@@ -41,6 +41,10 @@ def hurst(
             f"{name!r} has {len(series.value)} values, and an exponent needs {SHORTEST}. "
             f"Give more history{' or a shorter --step' if step else ''}."
         )
+    if series.value.min() == series.value.max():
+        raise UserError(
+            f"{name!r} is {series.value[0]:g} throughout, so it has no exponent. Pick another tag."
+        )
     whole = whole_series(name, series)
     rolling, plots = rolling_windows(name, series, window, reading.get("timezone", "UTC"))
     write_page(

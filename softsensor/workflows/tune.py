@@ -16,6 +16,7 @@ from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import SECOND
 from softsensor.domain.errors import UserError
 from softsensor.domain.samples import Floats
+from softsensor.engine.estimation import apply
 from softsensor.evaluation.scores import last_reading, score
 from softsensor.training.contest import Contest
 from softsensor.training.networks import check_sizes
@@ -47,7 +48,7 @@ def tune(
     on_trial: Callable[[FrozenTrial], None] = lambda trial: None,
 ) -> Tuned:
     """Searches until `budget` has passed, `trials` more have run, or the user interrupts."""
-    objective = _Objective(unit, prepared, time.monotonic() + budget / SECOND)
+    objective = _Objective(unit, prepared, budget / SECOND)
     search = optuna.create_study(
         storage=storage,
         study_name=_name(unit, prepared),
@@ -106,11 +107,12 @@ def suggest(trial: Trial, unit: UnitSettings) -> Changes:
 class _Objective:
     """The paper's: the estimates' RRMSE, averaged over the gases. The correction runs, as it will live."""
 
-    def __init__(self, unit: UnitSettings, prepared: Prepared, deadline: float) -> None:
-        self.unit, self.table, self.deadline = unit, prepared.table, deadline
+    def __init__(self, unit: UnitSettings, prepared: Prepared, seconds: float) -> None:
+        self.unit, self.table = unit, prepared.table
         self.spec = replace(unit.spec(prepared.cadences), frozen=False)
         columns = self.table.inputs, self.table.targets, self.table.names, self.table.target_names
         self.ranking = None if unit.inputs else rank_inputs(*columns, unit.selection, unit.training.seed)
+        self.deadline = time.monotonic() + seconds
 
     def __call__(self, trial: Trial) -> float:
         changes = {"training": {}} if "as_configured" in trial.user_attrs else suggest(trial, self.unit)
@@ -120,7 +122,8 @@ class _Objective:
         study = self._study(changes)
         model = self._fit(study, changes, trial)
         rows = study.held_out
-        measured, estimated = study.table.targets[rows], study.estimate(InTorch(model), rows)[1].value
+        measured = study.table.targets[rows]
+        estimated = study.estimate(apply(InTorch(model), study.health, rows), rows)[1].value
         trial.set_user_attr("inputs", len(study.table.names))
         trial.set_user_attr("last_reading", _rrmse(measured, _last_readings(study)))
         return _rrmse(measured, estimated)

@@ -228,5 +228,11 @@ def test_mistakes_are_explained(history, arguments, message):
         run(*arguments.split())
 
 
+def test_a_flat_tag_has_no_exponent(history):
+    history.assign(idle=7).to_csv("history.csv")
+    with pytest.raises(UserError, match="'idle' is 7 throughout"):
+        run("hurst", "--tag", "idle")
+
+
 def test_a_misspelt_tag_gets_one_message(history):
     assert "Did you mean 'fuel'" in refusal("softsensor", "hurst", "history.csv", "--tag", "fule")
