@@ -84,7 +84,7 @@ def seen_by(layer, length, query):
     """The steps on which one step's output depends."""
     tokens = torch.randn(1, length, 32, requires_grad=True)
     layer(tokens)[0, query, 0].backward()
-    return tokens.grad[0].abs().sum(dim=1).nonzero().flatten().tolist()
+    return (tokens.grad[0].abs().sum(dim=1) > 1e-15).nonzero().flatten().tolist()
 
 
 def test_dstn_attends_to_20_steps_and_its_decoder_never_ahead():

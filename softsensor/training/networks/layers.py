@@ -33,8 +33,11 @@ def sinusoids(positions: int, width: int) -> Tensor:
 
 
 def attention_mask(allowed: Tensor) -> Tensor:
-    """What is added to the attention scores, from where a query may see a key."""
-    return torch.where(allowed, 0.0, -1e9)
+    """What is added to the attention scores, from where a query may see a key.
+
+    A weight of exp(-50) is lost in rounding. Less would underflow, which slows Intel's softmax tenfold.
+    """
+    return torch.where(allowed, 0.0, -50.0)
 
 
 def normalise_window(windows: Tensor) -> tuple[Tensor, Tensor]:

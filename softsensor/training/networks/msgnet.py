@@ -79,7 +79,7 @@ class ScaleBlock(nn.Module):
         angles = 2 * torch.pi * (frequency * step % shape.lookback) / shape.lookback
         self.fourier = nn.Buffer(torch.cat([angles.cos(), angles.sin()]))  # [2 * bins, lookback]
         self.segments = nn.Buffer(step // (shape.lookback // frequency))  # [bins, lookback]
-        self.causal = nn.Buffer(attention_mask(step[:, None] >= step))
+        self.causal = nn.Buffer(step[:, None] >= step)
         self.graphs = nn.ModuleList(GraphBlock(shape, sizes) for _ in range(min(sizes.scales, self.bins)))
         self.attend = EncoderLayer(sizes)
         self.norm = nn.LayerNorm(sizes.width)
@@ -101,7 +101,7 @@ class ScaleBlock(nn.Module):
 
     def within_periods(self, steps: Tensor, bins: Tensor) -> Tensor:
         segment = embedding(bins, self.segments)[:, None, None]  # [batch, 1, 1, lookback]
-        mask = attention_mask(segment == segment.transpose(2, 3)) + self.causal
+        mask = attention_mask((segment == segment.transpose(2, 3)) & self.causal)
         return gelu(self.norm(self.attend(steps, mask)))
 
 
