@@ -1,0 +1,120 @@
+"""Prometheus metrics. All are read at the scrape, from what the daemon counts anyway."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.metadata import version
+from typing import Any
+
+from prometheus_client import CONTENT_TYPE_LATEST as CONTENT_TYPE
+from prometheus_client import PROCESS_COLLECTOR, generate_latest
+from prometheus_client.metrics_core import Metric
+
+from softsensor.domain.durations import SECOND
+from softsensor.service.broker import Broker
+from softsensor.service.hub import Hub
+from softsensor.service.influx import Influx
+from softsensor.service.web.freshness import is_stale, lag
+from softsensor.service.web.trace import Traces
+
+__all__ = ["CONTENT_TYPE", "exposition"]
+
+_VERSION = version("softsensor")
+Values = Mapping[Any, float | None]  # by label value, or by a tuple of them
+
+
+class _Scrape(list[Metric]):
+    def collect(self) -> Iterable[Metric]:
+        return self
+
+
+def exposition(hub: Hub, broker: Broker, influx: Influx, traces: Traces) -> bytes:
+    families = [*_daemon(hub, broker, influx), *_units(hub), *_accuracy(hub), *_results(hub, traces)]
+    return generate_latest(_Scrape([*families, *PROCESS_COLLECTOR.collect()]))
+
+
+def _metric(name: str, meaning: str, labels: str, values: Values) -> Metric:
+    """A counter if its name ends in _total, else a gauge. A value of None has no series."""
+    name, keys = f"softsensor_{name}", labels.split()
+    metric = Metric(name.removesuffix("_total"), meaning, "counter" if name.endswith("_total") else "gauge")
+    for key, value in values.items():
+        if value is not None:
+            metric.add_sample(name, dict(zip(keys, [key] if len(keys) == 1 else key, strict=True)), value)
+    return metric
+
+
+def _daemon(hub: Hub, broker: Broker, influx: Influx) -> Iterator[Metric]:
+    counters, queues = hub.counters, hub.outbox.queues
+    yield _metric("info", "The running version.", "version", {_VERSION: 1})
+    for name, meaning, value in (
+        ("messages_total", "MQTT messages taken and committed.", counters.messages),
+        ("batches_total", "Commits that held messages.", counters.batches),
+        ("broker_connections_total", "Connections made to the broker.", counters.connections),
+        ("sessions_lost_total", "Times that the broker had forgotten the queue.", counters.sessions_lost),
+        ("reloads_total", "Configurations reloaded.", counters.reloads),
+        ("reloads_refused_total", "Configurations refused.", counters.reloads_refused),
+        ("outbox_limit_bytes", "Where the outbox starts to drop.", hub.settings.store.outbox_mb * 1e6),
+    ):
+        yield _metric(name, meaning, "", {(): value})
+    yield _metric("dropped_total", "What was dropped.", "unit reason", counters.dropped)
+    working = {"mqtt": broker.ready, "influxdb": influx.state == "ok"}
+    for name, meaning, values in (
+        ("destination_up", "1 while the server works.", working),
+        ("outbox_records", "Records that wait.", {key: queue.records for key, queue in queues.items()}),
+        ("outbox_bytes", "Their stored size.", {key: queue.size for key, queue in queues.items()}),
+        ("delivered_total", "Records that the server has answered.", counters.delivered),
+        ("set_aside_total", "Records that it has refused for good.", counters.set_aside),
+    ):
+        yield _metric(name, meaning, "destination", {key: values[key] for key in queues})
+
+
+def _units(hub: Hub) -> Iterator[Metric]:
+    counters, engines = hub.counters, {name: unit.engine for name, unit in hub.units.items()}
+    lags = {name: lag(engine, hub.replay) for name, engine in engines.items()}
+    seconds = {name: None if behind is None else behind / SECOND for name, behind in lags.items()}
+    stale = {name: is_stale(engine, hub.replay) for name, engine in engines.items()}
+    for name, meaning, values in (
+        ("samples_total", "Samples taken.", counters.samples),
+        ("records_total", "Records made.", counters.records),
+        ("engine_seconds_total", "Time in the engine, with inference.", counters.engine_seconds),
+        ("lag_seconds", "How long ago the newest step ended.", seconds),
+        ("stale", "1 while the unit has no current results.", stale),
+    ):
+        yield _metric(name, meaning, "unit", {unit: values[unit] for unit in engines})
+    bundles = {(name, engine.model.id): 1 for name, engine in engines.items() if engine.model}
+    yield _metric("bundle_info", "The model in use.", "unit bundle_id", bundles)
+    alarms = Counter(
+        (name, *alarm.partition("/")[::2]) for name, unit in hub.units.items() for alarm in unit.alarms.active
+    )
+    yield _metric("alarm_active", "1 for each active alarm.", "unit kind subject", alarms)
+
+
+def _accuracy(hub: Hub) -> Iterator[Metric]:
+    watches = {
+        (name, target): watch
+        for name, unit in hub.units.items()
+        if unit.engine.sensor
+        for target, watch in unit.engine.sensor.targets.items()
+        if watch.scored
+    }
+    for name, meaning, field in (
+        ("mean_absolute_error", "The estimate's rolling error.", "error"),
+        ("interval_coverage_ratio", "The rolling share of readings in the 90 % interval.", "coverage"),
+        ("scored_readings", "How many readings those two rest on, up to 200.", "scored"),
+        ("correction", "The rolling mean of the online correction.", "correction"),
+    ):
+        values = {key: getattr(watch, field) for key, watch in watches.items()}
+        yield _metric(name, meaning, "unit target", values)
+
+
+def _results(hub: Hub, traces: Traces) -> Iterator[Metric]:
+    """Only current ones, as Prometheus would take an old value for a new one."""
+    estimates = {
+        (name, target): estimate
+        for name, unit in hub.units.items()
+        if unit.engine.model and not is_stale(unit.engine, hub.replay)
+        for target, estimate in traces.glance(unit).estimate.items()
+    }
+    values = {key: estimate.value for key, estimate in estimates.items()}
+    yield _metric("estimate", "The newest estimate.", "unit target", values)
+    statuses = {(*key, estimate.status): 1 for key, estimate in estimates.items()}
+    yield _metric("estimate_status", "1 for its status.", "unit target status", statuses)

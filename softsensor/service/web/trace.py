@@ -1,0 +1,75 @@
+"""A unit's recent records, read back from the store when someone looks. So they outlast a restart."""
+
+import sqlite3
+from collections import defaultdict
+from weakref import WeakKeyDictionary
+
+from softsensor.domain.durations import to_time
+from softsensor.domain.records import Estimate, Forecast, Hurst, Outlook, Record
+from softsensor.engine.unit import Engine
+from softsensor.service.parcels import Shelf, open_parcel
+from softsensor.service.unit import LiveUnit
+
+CHART_STEPS = 360
+_GLANCE_STEPS = 2
+_CHARTS_KEPT = 8
+
+
+class Trace:
+    """The estimates of the last few steps, and the newest record of the other kinds. All by target."""
+
+    def __init__(self, steps: int) -> None:
+        self.estimates: defaultdict[str, dict[int, Estimate]] = defaultdict(dict)  # by time
+        self.estimate: dict[str, Estimate] = {}
+        self.forecast: dict[str, Forecast] = {}
+        self.hurst: dict[str, Hurst] = {}
+        self.outlooks: defaultdict[str, dict[str, Outlook]] = defaultdict(dict)  # by period
+        self._steps, self._cursor = steps, 0
+
+    def catch_up(self, db: sqlite3.Connection, unit: LiveUnit) -> "Trace":
+        if (newest := unit.engine.newest_step) is None:
+            return self
+        start = newest - self._steps * unit.engine.spec.step
+        parcels = db.execute(  # those after `newest` are from before a reset
+            "SELECT id, body FROM parcels INDEXED BY parcels_by_age "
+            "WHERE unit = ? AND shelf = ? AND last BETWEEN ? AND ? AND id > ? ORDER BY id",
+            (unit.name, Shelf.PASSING, start, newest, self._cursor),
+        ).fetchall()
+        for self._cursor, body in parcels:
+            for record in open_parcel(body):
+                self._take(record)
+        for estimates in self.estimates.values() if parcels else ():
+            for time in [time for time in estimates if not start < time <= newest]:
+                del estimates[time]
+        return self
+
+    def _take(self, record: Record) -> None:
+        match record:
+            case Estimate():
+                self.estimate[record.target] = self.estimates[record.target][to_time(record.time)] = record
+            case Forecast():
+                self.forecast[record.target] = record
+            case Hurst():
+                self.hurst[record.target] = record
+            case Outlook():
+                self.outlooks[record.target][record.period] = record
+
+
+class Traces:
+    """Kept by engine, so that they go when a reload replaces it."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._glances: WeakKeyDictionary[Engine, Trace] = WeakKeyDictionary()
+        self._charts: WeakKeyDictionary[Engine, Trace] = WeakKeyDictionary()
+
+    def glance(self, unit: LiveUnit) -> Trace:
+        if unit.engine not in self._glances:
+            self._glances[unit.engine] = Trace(_GLANCE_STEPS)
+        return self._glances[unit.engine].catch_up(self._db, unit)
+
+    def chart(self, unit: LiveUnit) -> Trace:
+        trace = self._charts[unit.engine] = self._charts.pop(unit.engine, None) or Trace(CHART_STEPS)
+        if len(self._charts) > _CHARTS_KEPT:
+            del self._charts[next(iter(self._charts))]  # the one looked at longest ago
+        return trace.catch_up(self._db, unit)
