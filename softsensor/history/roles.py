@@ -7,6 +7,7 @@ from softsensor.domain.samples import Floats
 
 _FEWEST_STEPS = 30
 _JUDGED_STEPS = 1500
+_FEWEST_PAIRS = 150  # on fewer, one of many tags fits as a factor by chance
 _CANDIDATES = 8
 _COPY_MISS = 0.1
 
@@ -35,8 +36,9 @@ def near_copies(inputs: Floats, target: Floats, lag: int = 0) -> list[int]:
 def _conversion_miss(values: Floats, target: Floats, factors: Floats) -> float:
     """How well the best conversion does on its best third of the rows, against the target's own spread."""
     both = ~np.isnan(values) & (values != 0) & (target != 0)
-    spread = np.median(abs(target[both] - np.median(target[both]))) if both.sum() >= _FEWEST_STEPS else 0
-    if not spread:
+    if len(set(zip(values[both], target[both], strict=True))) < _FEWEST_PAIRS:
+        return np.inf
+    if not (spread := np.median(abs(target[both] - np.median(target[both])))):
         return np.inf
     values, target, factors = values[both, None], target[both, None], factors[both]
     with np.errstate(divide="ignore", invalid="ignore"):

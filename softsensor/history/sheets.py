@@ -105,11 +105,11 @@ class _Text:
             list(islice(csv.reader(file, delimiter=self.separator), skip))
             while block := _whole_lines(file):
                 try:
-                    table = parse(pa.py_buffer(block))
+                    table = parse(_handed_over(block))
                     whole = b'"' not in block or table.num_rows >= block.count(b"\n")
                 except pa.ArrowInvalid:
                     whole = False
-                yield table if whole else parse(pa.py_buffer(self._squared(block.decode(), width).encode()))
+                yield table if whole else parse(_handed_over(self._squared(block.decode(), width).encode()))
 
     def _squared(self, block: str, width: int) -> str:
         """Pads short rows. A row with cells to spare has slipped, so each of its cells is marked as bad.
@@ -123,6 +123,13 @@ class _Text:
             cells = ["?"] * width if any(map(str.strip, row[width:])) else [*row, *[""] * width][:width]
             writer.writerow(cells)
         return squared.getvalue()
+
+
+def _handed_over(block: bytes) -> pa.Buffer:
+    """A copy that Arrow owns. Its threads abort the process if they let go of Python's bytes during exit."""
+    sink = pa.BufferOutputStream()
+    sink.write(block)
+    return sink.getvalue()
 
 
 def _whole_lines(file: IO[str]) -> bytes:

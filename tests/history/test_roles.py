@@ -67,3 +67,10 @@ def test_a_lag_is_found_and_none_is_made_up(lag):
     inputs = np.column_stack([wander(seed, 8, 1) for seed in range(5)])
     assert likely_lag(inputs, np.roll(inputs[:, 2], lag) + wander(9, 0, 1), 30) == lag
     assert likely_lag(inputs, wander(10 + lag, 0, 1), 30) == 0
+
+
+def test_a_few_steps_among_many_tags_prove_no_copy():
+    random = np.random.default_rng(0)
+    for _ in range(8):
+        nox = random.normal(150, 20, 30)
+        assert near_copies(np.c_[nox + random.normal(0, 7, 30), random.normal(8, 1, (30, 239))], nox) == []
