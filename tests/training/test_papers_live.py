@@ -42,7 +42,7 @@ def test_runs_live_and_equals_its_backtest(tmp_path, name, network, cadence, day
     example = tomlkit.parse((EXAMPLES / f"{name}.toml").read_text())
     unit = example["units"][name]
     unit["topics"].append(MARKER)
-    unit["training"].update(epochs=1, batch_size=4, forecast_lookback=lookback)  # only to be quick
+    unit["training"].update(epochs=1, batch_size=24, forecast_lookback=lookback)  # only to be quick
     unit.setdefault("selection", {}).update(trees=8)
     with Site(tmp_path) as site:
         site.open_broker().configure(tomlkit.dumps(example))
