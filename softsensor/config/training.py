@@ -11,7 +11,7 @@ class TrainingSettings(Section):
     lookback: int | None = Field(None, ge=1, le=1024)
     """Steps in the estimator's window. Default: chosen on the training rows."""
     forecast_lookback: int | None = Field(None, ge=1, le=1024)
-    """Steps in the forecaster's window. Default: 48."""
+    """Steps in the forecaster's window. Default: chosen on the training rows."""
     sizes: dict[str, bool | int | float | str] = {}
     """The network's own settings, such as `width` and `layers`."""
     epochs: int = Field(100, ge=1)

@@ -9,14 +9,12 @@ All values are in standard deviations of the target. A channel is one lead.
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
 from softsensor.domain.samples import Bools, Floats
 from softsensor.engine.state import Stateful
 
-_SLOPE_WALK = (1e-7, 3e-5, 1e-3)
 _MAX_VARIANCE = 10.0  # at steady load some slopes are never seen, and their variance would grow for ever
 _USUAL_SURPRISES = 1.5  # a larger surprise counts only as much as this many usual ones
 _SHARPNESS = 15.0
@@ -25,13 +23,19 @@ _LOSS_MEMORY = 0.997
 
 @dataclass(frozen=True)
 class Bank:
-    offset_walks: tuple[float, ...]
-    prior: float
+    # Of each filter, against a reading's noise: its slopes' walk, its offset's walk, and its prior variance.
+    filters: list[tuple[float, float, float]]
     ages: tuple[int, ...]  # of the held copies, in missed readings
 
 
-FOR_ESTIMATES = Bank((1e-4, 1e-2, 1.0), prior=0.1, ages=(0, 4, 16, 64, 256))
-FOR_FORECASTS = Bank((1e-5, 1e-2), prior=0.01, ages=(0,))  # told of outages by its estimates
+_SLOPE_WALKS = (1e-7, 3e-5, 1e-3)
+_FAST = [(1e-5, 1.0, 0.1), (3e-3, 1.0, 0.1), (1e-2, 100.0, 10.0)]
+FOR_ESTIMATES = Bank(
+    [(slope, offset, 0.1) for slope in _SLOPE_WALKS for offset in (1e-4, 1e-2)] + _FAST,
+    ages=(0, 4, 16, 64, 256, 1024),
+)
+# A forecast is told of outages by its estimates.
+FOR_FORECASTS = Bank([(slope, offset, 0.01) for slope in _SLOPE_WALKS for offset in (1e-5, 1e-2)], ages=(0,))
 
 
 class Correction(Stateful):
@@ -39,12 +43,12 @@ class Correction(Stateful):
 
     def __init__(self, channels: int, features: int, bank: Bank) -> None:
         """The first feature is the constant 1."""
-        pairs = product(_SLOPE_WALK, bank.offset_walks)
-        self._walk = np.array([[offset] + [slope] * (features - 1) for slope, offset in pairs])
+        self._walk = np.array([[offset] + [slope] * (features - 1) for slope, offset, _ in bank.filters])
+        self._ceiling = _MAX_VARIANCE * np.maximum(self._walk[:, :1], 1)
         self._refresh = np.maximum(2 * np.array(bank.ages), 1)  # renewed so, a copy has its age on average
         filters, ages = len(self._walk), len(bank.ages)
         self.slopes = np.zeros((channels, ages, filters + 1, features))  # the last stay 0: no correction
-        self.covariance = np.tile(bank.prior * np.eye(features), (channels, filters, 1, 1))
+        self.covariance = np.array([[prior * np.eye(features) for *_, prior in bank.filters]] * channels)
         self.surprise = np.full((channels, filters, 1), 0.3)
         self.loss = np.full((channels, ages, filters + 1), 1e-3)
         self.lessons = 0
@@ -65,7 +69,7 @@ class Correction(Stateful):
         """`elapsed` is the readings' worth of time since the last one."""
         channels, filters, size, _ = self.covariance.shape
         variance = self.covariance.reshape(channels, filters, -1)[..., :: size + 1]
-        np.maximum(variance, np.minimum(variance + elapsed * self._walk, _MAX_VARIANCE), out=variance)
+        np.maximum(variance, np.minimum(variance + elapsed * self._walk, self._ceiling), out=variance)
         slopes, column, counted = self.slopes[:, 0, :-1], features[:, :, None], counts[:, None, None]
         spread = (self.covariance.reshape(channels, -1, size) @ column).reshape(slopes.shape)
         surprise = error[:, None, None] - slopes @ column

@@ -24,61 +24,87 @@ class Verdict(Enum):
         return self not in (Verdict.BELIEVED, Verdict.OUTLYING)
 
 
+class Habits(Stateful):
+    """What the latest believed readings were like. Until there are enough, anything goes."""
+
+    SAVED = ("memory", "unreviewed", "floor", "steady", "low", "high", "longest_rest")
+
+    def __init__(self) -> None:
+        self.memory: list[float] = []
+        self.unreviewed = 0
+        self.floor, self.low, self.high, self.longest_rest = -np.inf, -np.inf, np.inf, np.inf
+        self.steady = False
+
+    def remember(self, reading: float) -> None:
+        self.memory.append(reading)
+        self.unreviewed += 1
+        if self.unreviewed < _REVIEW:
+            return
+        self.unreviewed, self.memory = 0, self.memory[-_MEMORY:]
+        readings, count = np.array(self.memory), len(self.memory)
+        low, median, high = np.sort(readings)[[count // 50, count // 2, -count // 50]].tolist()
+        # A gas that comes near zero or spikes by itself cannot be judged by its level.
+        self.steady = low > 0.6 * median > 0
+        self.floor = low / 4 if self.steady else median / 15 if low > median / 6 > 0 else -np.inf
+        reach = max(1.5 * (high - low), abs(median) / 2) if high < 3 * median else np.inf
+        self.low, self.high = low - reach, high + reach
+        moves = np.flatnonzero(~np.isclose(readings[1:], readings[:-1], rtol=1e-9, atol=0))
+        rests = np.diff(moves, prepend=-1, append=count - 1)
+        self.longest_rest = int(rests.max()) if len(moves) >= _REVIEW // 4 else np.inf
+
+
 class Doubt(Stateful):
-    SAVED = ("memory", "unreviewed", "floor", "low", "high", "flat_limit", "last", "flat", "far", "settling")
+    SAVED = ("habits", "last", "flat", "under", "far", "calm", "collapsed", "settling")
 
     def __init__(self, interval: int) -> None:
         """`interval` is the time between two readings."""
         self._settle = 3 * MINUTE // interval
         self._shortest_stuck = max(5 * MINUTE // interval, 4)
         self._longest_calibration = max(HOUR // 2 // interval, 1)
-        self.memory: list[float] = []
-        self.unreviewed = 0
-        self.floor, self.low, self.high, self.flat_limit = -np.inf, -np.inf, np.inf, np.inf
+        self.habits = Habits()
         self.last = np.nan
-        self.flat = 0  # readings in a row that equal the one before
-        self.far = 0  # readings in a row outside low and high
+        # How many readings in a row were:
+        self.flat = 0  # equal to the one before
+        self.calm = 0  # nearly so
+        self.under = 0  # below the floor
+        self.far = 0  # above it, but outside the usual range
+        self.collapsed = False
         self.settling = 0
 
+    @property
+    def at_onset(self) -> bool:
+        """Whether a fault that is recognised later can have begun no earlier than the last reading."""
+        return not self.flat and self.under + self.far <= 1
+
     def judge(self, reading: float) -> Verdict:
-        change, self.last = abs(reading - self.last), reading
+        habits, change = self.habits, abs(reading - self.last)
+        self.last = reading
         self.flat = self.flat + 1 if change <= 1e-9 * abs(reading) else 0
-        self.far = 0 if self.low <= reading <= self.high else self.far + 1
-        verdict = self._verdict(reading, change)
+        self.calm = self.calm + 1 if change < max(abs(reading) / 100, habits.floor / 20) else 0
+        self.under = self.under + 1 if reading < habits.floor else 0
+        self.far = 0 if self.under or habits.low <= reading <= habits.high else self.far + 1
+        # A restless gas may dip to zero, but only a dead analyser stays there without a stir.
+        self.collapsed = self.under > 0 and (
+            self.collapsed or habits.steady or min(self.under - 1, self.calm) >= 2
+        )
+        verdict = self._verdict(reading)
         if verdict is Verdict.SETTLING:
             self.settling -= 1
         elif verdict.faulty:
             self.settling = self._settle
         elif verdict is Verdict.BELIEVED:
-            self._remember(reading)
+            habits.remember(reading)
         return verdict
 
-    def _verdict(self, reading: float, change: float) -> Verdict:
-        if reading < self.floor:
-            self.far = 0
+    def _verdict(self, reading: float) -> Verdict:
+        if self.collapsed:
             return Verdict.COLLAPSED
-        if self.flat >= self.flat_limit:
+        if self.flat >= max(3 * self.habits.longest_rest, self._shortest_stuck):
             return Verdict.STUCK
         # No calibration lasts longer, so what does is a real shift and must be learned.
         briefly_far = 0 < self.far <= self._longest_calibration
-        if briefly_far and reading > self.high and self.far > 1 and change < 0.01 * reading:
+        if briefly_far and reading > self.habits.high and min(self.far - 1, self.calm) >= 2:
             return Verdict.SPAN
         if self.settling:
             return Verdict.SETTLING
-        return Verdict.OUTLYING if briefly_far else Verdict.BELIEVED
-
-    def _remember(self, reading: float) -> None:
-        self.memory.append(reading)
-        self.unreviewed += 1
-        if self.unreviewed < _REVIEW:
-            return
-        self.unreviewed, self.memory = 0, self.memory[-_MEMORY:]
-        readings = np.array(self.memory)
-        low, median, high = np.sort(readings)[[len(readings) // 50, len(readings) // 2, -len(readings) // 50]]
-        # A gas that comes near zero or spikes by itself cannot be judged by its level.
-        self.floor = float(low / 4) if low > median / 4 > 0 else -np.inf
-        reach = float(max(1.5 * (high - low), abs(median) / 2)) if high < 3 * median else np.inf
-        self.low, self.high = float(low) - reach, float(high) + reach
-        moves = np.flatnonzero(~np.isclose(readings[1:], readings[:-1], rtol=1e-9, atol=0))
-        longest = int(np.diff(moves, prepend=-1, append=len(readings) - 1).max())
-        self.flat_limit = max(3 * longest, self._shortest_stuck) if len(moves) >= _REVIEW // 4 else np.inf
+        return Verdict.OUTLYING if briefly_far or self.under else Verdict.BELIEVED

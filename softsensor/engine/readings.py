@@ -39,7 +39,7 @@ class Arrivals:
 
 
 class Readings(Stateful):
-    SAVED = ("believed", "estimates", "doubt", "open", "judged", "last_good", "moved", "fault")
+    SAVED = ("believed", "estimates", "doubt", "open", "judged", "last_good", "onset", "fault")
 
     def __init__(self, spec: UnitSpec, name: str) -> None:
         self._name, self._step, self._delay, self._lag = (
@@ -56,7 +56,7 @@ class Readings(Stateful):
         self.open: dict[int, list[float]] = {}  # by step: sum, count, first and last stamp
         self.judged = Buckets()  # marks the steps that have had their turn
         self.last_good = NEVER  # the step at which a believable reading last came
-        self.moved = 0  # the first stamp of the present value
+        self.onset = 0  # the stamp from which a fault that is recognised now would count
         self.fault = ""
 
     def add(self, time: Ints, value: Floats) -> None:
@@ -119,14 +119,11 @@ class Readings(Stateful):
 
     def _judge(self, at: int, reading: float, first: int, last: int, faults: list[Fault]) -> Verdict:
         verdict = self.doubt.judge(reading)
-        if not self.doubt.flat:
-            self.moved = first
+        if self.doubt.at_onset:
+            self.onset = first
         if verdict.faulty:
-            newly_stuck = verdict is Verdict.STUCK and self.fault != verdict.value
-            high = reading >= self.doubt.floor and verdict is not Verdict.STUCK and reading > self.doubt.high
-            faults.append(
-                Fault(at, min(self.moved, first) if newly_stuck else first, last, verdict.value, high)
-            )
+            since = first if self.fault == verdict.value else min(self.onset, first)
+            faults.append(Fault(at, since, last, verdict.value, high=reading > self.doubt.habits.high))
             self.fault = verdict.value
         else:
             self.fault, self.last_good = "", at

@@ -60,25 +60,29 @@ class TargetWatch(Stateful):
 
 
 class InputWatch(Stateful):
-    """An input's alarm clears only after some sound steps in a row, so that it does not flap."""
+    """An input's alarm clears only after some sound steps in a row, so that it does not flap. A value just
+    beyond the training range must last as long to raise it."""
 
-    SAVED = ("last_flawed",)
+    SAVED = ("flawed",)
 
     def __init__(self, names: list[str], step: int, alarms: Alarms) -> None:
         self._names, self._step, self._alarms = names, step, alarms
         self._calm = max(15 * MINUTE // step, 3)
-        self.last_flawed: dict[str, int] = {}
+        self.flawed: dict[str, list[int]] = {}  # the first step of its latest flawed run, and the last
 
     def watch(self, steps: Ints, flaws: Ints) -> None:
         flawed = {self._names[column] for column in np.flatnonzero(flaws.any(axis=0))}
-        for tag in sorted(flawed | self.last_flawed.keys()):
+        for tag in sorted(flawed | self.flawed.keys()):
+            name = f"input/{tag}"
             for step, flaw in zip(steps.tolist(), flaws[:, self._names.index(tag)].tolist(), strict=True):
+                first, last = self.flawed.get(tag, (step, step))
                 if flaw:
-                    if tag not in self.last_flawed:
-                        self._alarms.set(
-                            f"input/{tag}", True, step * self._step, f"{tag} {FLAW_TEXTS[Flaw(flaw)]}."
-                        )
-                    self.last_flawed[tag] = step
-                elif step - self.last_flawed.get(tag, step) >= self._calm:
-                    self._alarms.set(f"input/{tag}", False, step * self._step, f"{tag} is sound again.")
-                    del self.last_flawed[tag]
+                    first = first if step - last <= 1 else step
+                    self.flawed[tag] = [first, step]
+                    if name not in self._alarms.active and (
+                        flaw > Flaw.OUTSIDE or step - first >= self._calm
+                    ):
+                        self._alarms.set(name, True, step * self._step, f"{tag} {FLAW_TEXTS[Flaw(flaw)]}.")
+                elif step - last >= self._calm:
+                    self._alarms.set(name, False, step * self._step, f"{tag} is sound again.")
+                    del self.flawed[tag]

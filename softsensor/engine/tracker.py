@@ -10,6 +10,7 @@ import numpy as np
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.clock import NEVER
 from softsensor.engine.correction import FOR_ESTIMATES, FOR_FORECASTS, Correction
+from softsensor.engine.echo import DEPTH, Echo
 from softsensor.engine.intervals import Intervals
 from softsensor.engine.state import Stateful
 
@@ -43,19 +44,21 @@ class Tracked:
 
 
 class Tracker(Stateful):
-    SAVED = ("correction", "intervals", "last_lesson", "issued", "fresh", "inputs", "opinions", "bands")
+    SAVED = (
+        "correction", "intervals", "echo", "last_lesson", "issued", "fresh", "inputs", "opinions", "bands", "heard",
+    )  # fmt: skip
 
     def __init__(self, leads: Ints, features: int, lag: int, spacing: int, frozen: bool) -> None:
         """`lag` is the steps from a reading to the first prediction that knows it, `spacing` those between
         readings. Lead 0 is an estimate."""
-        estimating = not leads.any()
+        estimating = self._estimating = not leads.any()
         self._leads, self._lag, self._spacing, self._frozen = leads, lag, spacing, frozen
         bank = FOR_ESTIMATES if estimating else FOR_FORECASTS
         self._ages = bank.ages
-        self._delay = (lag + int(leads[-1])) // spacing
         self._channels = np.arange(len(leads))
         self.correction = Correction(len(leads), features, bank)
-        self.intervals = Intervals(len(leads), len(self._ages))
+        self.intervals = Intervals(len(leads), self._ages, (lag + int(leads[-1])) // spacing)
+        self.echo = Echo()
         self.last_lesson = NEVER
         # What was issued, in a ring by step, until its reading comes.
         size = lag + int(leads.max()) + 2 + estimating * _LATE_STEPS
@@ -64,13 +67,19 @@ class Tracker(Stateful):
         self.inputs = np.zeros((size, len(leads), features))
         self.opinions = np.zeros((size, *self.correction.loss.shape), np.float32)
         self.bands = np.zeros((size, 3, *self.intervals.half_width.shape))  # network, blend, half-width
+        self.heard = np.zeros((size, DEPTH + 1))  # the echo's recent errors, and what it made of them
 
     def learned(self) -> dict[str, Any]:
         """What a bundle keeps."""
-        return {"correction": self.correction.dump(), "intervals": self.intervals.dump()}
+        return {
+            "correction": self.correction.dump(),
+            "intervals": self.intervals.dump(),
+            "echo": self.echo.dump(),
+        }
 
     def start_from(self, learned: dict[str, Any]) -> None:
         """The bundle may have more leads than are asked for."""
+        self.echo.load(learned["echo"])
         for part, saved in ((self.correction, learned["correction"]), (self.intervals, learned["intervals"])):
             part.load(
                 {key: value[: len(self._leads)] if np.ndim(value) else value for key, value in saved.items()}
@@ -89,14 +98,20 @@ class Tracker(Stateful):
             opinions, weights = self.correction.opinions(features[row]), self.correction.weights()
             blends = (opinions * weights).sum(axis=2)
             missed = max(step - self._lag - self.last_lesson, 0) // self._spacing
+            slot = step % len(self.issued)
+            if self._estimating and not missed:
+                self.heard[slot, :-1], self.heard[slot, -1] = (
+                    self.echo.recent,
+                    self.echo.recent @ self.echo.weights,
+                )
+                blends[0, 0] += self.heard[slot, -1]
             value[row], half_width[row] = blends[:, 0], self.intervals.half_width[:, 0]
-            unaided[row] = blends[:, len(self._ages) // 2]
-            if missed and len(self._ages) > 1:
+            unaided[row] = blends[:, min(2, len(self._ages) - 1)]
+            if self._estimating and missed:
                 value[row], half_width[row] = self._in_outage(opinions[0, 0], weights[0], missed)
                 outage_width[row] = np.sqrt(
                     max(half_width[row, 0] ** 2 - self.intervals.half_width[0, 0] ** 2, 0)
                 )
-            slot = step % len(self.issued)
             self.issued[slot], self.fresh[slot], self.inputs[slot] = step, not missed, features[row]
             self.opinions[slot] = opinions
             band = self.bands[slot]
@@ -121,7 +136,10 @@ class Tracker(Stateful):
         fresh = known & self.fresh[slots]
         self.correction.score(self.opinions[slots, self._channels], error, fresh)
         missed = np.abs(error[:, None] - blends) > half_width
-        self.intervals.learn(missed, fresh, self._delay)
+        self.intervals.learn(missed, fresh)
+        if self._estimating:
+            heard = self.heard[slots[0]]
+            self.echo.hear(float(error[0] - blends[0, 0] + heard[-1]), heard[:-1], bool(fresh[0]))
         elapsed = min(max((step - self.last_lesson) / self._spacing, 1), 1000)
         self.correction.learn(self.inputs[slots, self._channels], error, known, elapsed)
         self.last_lesson = max(self.last_lesson, step)
