@@ -12,7 +12,6 @@ Each is a context manager:
 import getpass
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -27,6 +26,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from tests.commands import BIN
+from tests.tools import tool
 
 PATIENCE = 120  # seconds; generous, as tests share a loaded machine
 
@@ -63,12 +63,6 @@ def connections(broker, influx=None):
     if influx:
         text += f'[influxdb]\nurl = "{influx.url}"\napi = "v1"\nbucket = "{influx.database}"\n'
     return text
-
-
-def _program(name):
-    path = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin:/usr/local/sbin")
-    assert path, f"{name} is not installed; `make test` gets it"
-    return path
 
 
 class Process:
@@ -141,7 +135,7 @@ class Mosquitto(Process):
             "max_queued_messages 5000000\nmax_inflight_messages 1000\nset_tcp_nodelay true\n"
             f"listener {self.port} 127.0.0.1\nallow_anonymous true\n{settings}\n"
         )
-        super().__init__([_program("mosquitto"), "-c", config], self.folder / "log")
+        super().__init__([tool("mosquitto"), "-c", config], self.folder / "log")
 
     def is_ready(self):
         with socket.socket() as probe:
@@ -165,7 +159,7 @@ class InfluxDB(Process):
             f'[http]\nbind-address = "127.0.0.1:{self.port}"\nlog-enabled = false\n'
             "[monitor]\nstore-enabled = false\n"
         )
-        super().__init__([_program("influxd"), "-config", config], self.folder / "log")
+        super().__init__([tool("influxd"), "-config", config], self.folder / "log")
 
     def is_ready(self):
         # One shard for all time: the default, one a week, makes a replay of years crawl.

@@ -29,7 +29,7 @@ def _secret(key: str, given: SecretStr | None, path: Path | None) -> str | None:
     if path is None:
         return given.get_secret_value() if given else None
     try:
-        return path.read_text(encoding="utf-8").strip()
+        return path.read_text(encoding="utf-8-sig").strip()
     except (OSError, UnicodeDecodeError) as error:
         why = getattr(error, "strerror", "it is not UTF-8 text")
         raise UserError(f"{key}_file: {path} cannot be read: {why}. Check the file.") from None
@@ -145,6 +145,8 @@ class InfluxSettings(ServerSettings):
 class WebSettings(Section):
     listen: str = "127.0.0.1:9464"
     """Address and port of the pages and health checks. They ask for no password."""
+    title: str = Field("", max_length=200)
+    """A heading for the live page, such as the site's name."""
 
     @field_validator("listen")
     @classmethod

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from softsensor.domain.records import Record
-from softsensor.service.parcels import Shelf, open_parcel, record_time
+from softsensor.domain.durations import to_time
+from softsensor.domain.records import Record, moment_of
+from softsensor.service.parcels import Shelf, open_parcel
 from softsensor.service.store import reading
 
 
@@ -22,4 +23,6 @@ def published_records(
         ).fetchall()
         for parcel_id in ids:
             for (body,) in db.execute("SELECT body FROM parcels WHERE id = ?", parcel_id).fetchall():
-                yield from (record for record in open_parcel(body) if start <= record_time(record) < until)
+                yield from (
+                    record for record in open_parcel(body) if start <= to_time(moment_of(record)) < until
+                )

@@ -110,7 +110,7 @@ class Daemon:
         hub = self._hub
         old, old_filters = hub.settings, hub.router.filters
         new, recipes = self._options.load()
-        if (new.state_dir, new.web) != (old.state_dir, old.web):
+        if (new.state_dir, new.web.listen) != (old.state_dir, old.web.listen):
             raise UserError("state_dir and web.listen cannot change in a running daemon. Restart it.")
         hub.configure(new, recipes)
         if (new.mqtt, hub.router.filters) != (old.mqtt, old_filters) or not self._broker.ready:

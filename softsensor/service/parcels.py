@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 import msgspec
 
 from softsensor.domain.durations import to_time
-from softsensor.domain.records import Alarm, Average, Forecast, Record, StepMeans
+from softsensor.domain.records import Alarm, Average, Record, StepMeans, moment_of
 from softsensor.service.store import Damaged, unpack
 
 
@@ -31,10 +31,6 @@ class Parcel(NamedTuple):
     body: bytes
 
 
-def record_time(record: Record) -> int:
-    return to_time(record.issued if isinstance(record, Forecast) else record.time)
-
-
 def pack(records: Iterable[Record]) -> Iterator[Parcel]:
     shelves: dict[Shelf, list[Record]] = {}
     for record in records:
@@ -42,7 +38,7 @@ def pack(records: Iterable[Record]) -> Iterator[Parcel]:
     for shelf, shelved in shelves.items():
         for start in range(0, len(shelved), _MOST_RECORDS[shelf]):
             some = shelved[start : start + _MOST_RECORDS[shelf]]
-            times = [record.issued if isinstance(record, Forecast) else record.time for record in some]
+            times = [moment_of(record) for record in some]
             body = zlib.compress(msgspec.msgpack.encode([(record.kind, record) for record in some]), 1)
             yield Parcel(shelf, to_time(min(times)), to_time(max(times)), len(some), body)
 

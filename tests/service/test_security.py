@@ -1,6 +1,7 @@
 import json
 import ssl
 import subprocess
+from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
@@ -10,6 +11,7 @@ from tests.commands import refusal
 from tests.servers import free_port, wait_until
 from tests.service.fake_influx import FakeInflux
 from tests.service.site import MARKER, START, scans, unit, whole_hours
+from tests.tools import tool
 
 PASSWORD, TOKEN = "0451", "t0ken-of-the-plant"
 
@@ -32,7 +34,7 @@ def secured(bare_site):
     site, folder = bare_site, bare_site.folder
     certify(folder)
     subprocess.run(
-        ["mosquitto_passwd", "-b", "-c", folder / "passwords", "line", "pw-" + PASSWORD], check=True
+        [tool("mosquitto_passwd"), "-b", "-c", folder / "passwords", "line", "pw-" + PASSWORD], check=True
     )
     site.ports = {"server": free_port(), "misnamed": free_port()}
     listeners = "".join(
@@ -90,6 +92,29 @@ def test_publish_that_an_acl_refuses_is_noticed_and_blocks_nothing(bare_site):
     assert [each["item"].split()[0] for each in daemon.status()["set_aside"]] == [
         "softsensor/a/average/1h/O2"
     ] * 2
+
+
+def test_refused_subscription_is_an_alarm_and_not_ready(bare_site):
+    plugin = next(Path("/usr/lib").glob("*/mosquitto_dynamic_security.so"), None)
+    if not plugin:
+        pytest.skip("only Mosquitto's dynamic security plugin refuses subscriptions")
+    rules = bare_site.folder / "security.json"
+    refusing = {"acltype": "subscribeLiteral", "topic": "plant/b/#", "allow": False}
+    security = {
+        "defaultACLAccess": {"publishClientSend": True, "publishClientReceive": True, "subscribe": True},
+        "roles": [{"rolename": "limited", "acls": [refusing]}],
+        "groups": [{"groupname": "all", "roles": [{"rolename": "limited"}]}],
+        "anonymousGroup": "all",
+        "clients": [],
+    }
+    rules.write_text(json.dumps(security))
+    site = bare_site.open_broker(f"plugin {plugin}\nplugin_opt_config_file {rules}")
+    site.configure(unit("a") + unit("b"))
+    daemon = site.run(wait=False)
+    assert "plant/b/#" in daemon.wait_until(lambda: site.alarm("subscription"))
+    assert daemon.get("/readyz")[0] == 503
+    site.client.publish_all(scans(0, 60))
+    daemon.wait_until(lambda: site.hours("a") == whole_hours(1))
 
 
 def test_influx_token_goes_over_tls_and_is_never_shown(site):

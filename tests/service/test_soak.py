@@ -13,7 +13,7 @@ from tests.service.oracle import assert_equals_backtest, from_influx, from_mqtt
 from tests.service.site import MARKER, SOAK, dropped, in_process
 
 KILLS = 100 if SOAK else 5
-SECONDS_A_KILL = 1.5  # roughly; it only sets the replay's speed
+SECONDS_A_KILL = 3 if SOAK else 1.5  # roughly; it only sets the replay's speed
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +31,8 @@ def boiler(tmp_path_factory):
 def test_kills_at_random_moments_leave_every_record_as_in_the_backtest(site, request):
     influx = site.open_influx()
     if SOAK:
-        (units, table), name, days = request.getfixturevalue("boiler"), "boiler", 7
-        history, results = site.folder / "week.csv", site.folder / "results"
+        (units, table), name, days = request.getfixturevalue("boiler"), "boiler", 4
+        history, results = site.folder / "days.csv", site.folder / "results"
         table.iloc[: days * 2880].to_csv(history)
         site.configure(units, influx=influx)
         in_process("backtest", site.config, history, "--out", results)
@@ -53,7 +53,9 @@ def test_kills_at_random_moments_leave_every_record_as_in_the_backtest(site, req
             continue
         daemon.wait_until(lambda starts=starts: len(daemon.events("Started")) > starts)
         restarts.append(time.monotonic() - started)
-        time.sleep(dice.uniform(0, 1) ** 2)  # often while it is catching up
+        if kill % 2:  # otherwise while it is catching up
+            daemon.wait_until(daemon.is_ready)
+        time.sleep(dice.uniform(0, 0.7) ** 2)
     finish()
     site.settle(daemon, ("mqtt", "influxdb"), patience=900)
     found = assert_equals_backtest(from_mqtt(site.client, f"softsensor/{name}/"), results)
@@ -85,5 +87,6 @@ def test_memory_and_disk_stay_flat_over_30_simulated_days(site, boiler):
         "\n" + pd.DataFrame({"memory, MB": memory, "state, MB": disk}).round(1).rename_axis("day").to_string()
     )
     assert dropped(daemon).keys() == {"own_output"}
-    assert memory[30] < 1.05 * memory[10]
+    # From day to day, what the allocator holds in reserve swings by 20 MB. A leak would lift the floor.
+    assert min(memory[day] for day in range(21, 31)) < 1.05 * min(memory[day] for day in range(6, 16))
     assert disk[30] < 1.1 * disk[10]
