@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint servers soak demo-bundles
+.PHONY: demo test lint servers soak bench demo-bundles
 
 demo: .venv/demo-installed
 	$(BIN)/softsensor-sim demo $(ARGS)
@@ -16,11 +16,14 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-servers:
+servers: | $(BIN)/pip
 	@sh tests/get-servers.sh
 
 soak: .venv/dev-installed servers
 	SOAK=1 $(BIN)/pytest -s --timeout 3600 tests/service/test_soak.py tests/service/test_equals_backtest.py
+
+bench: .venv/dev-installed servers
+	$(BIN)/python -m benchmarks.speed
 
 demo-bundles: .venv/dev-installed
 	$(BIN)/python -m simulator.retrain
