@@ -39,7 +39,8 @@ async def _show(folder: Path, length: int) -> None:
     broker, web, config = free_address(), free_address(), folder / "plant.toml"
     shutil.copytree(BUNDLES, folder / "bundles")
     config.write_text(
-        f'[mqtt]\nurl = "mqtt://{broker}"\nprotocol = "3.1.1"\n[web]\nlisten = "{web}"\n'
+        f'[mqtt]\nurl = "mqtt://{broker}"\nprotocol = "3.1.1"\n'
+        f'[web]\nlisten = "{web}"\ntitle = "Demo: three synthetic plants"\n'
         + "\n".join(part.plant.unit_toml() for part in PARTS)
     )
     settings = Settings.model_validate(tomllib.loads(config.read_text()))

@@ -1,10 +1,13 @@
 """A network in ONNX Runtime."""
 
+from time import perf_counter
+
 import numpy as np
 
 from softsensor.domain.samples import Floats
 
 _BATCH = 64  # larger ones leave the processor's cache, and gain nothing
+USAGE = {"seconds": 0.0, "windows": 0}  # by all networks of this process
 
 
 class OnnxNetwork:
@@ -32,4 +35,8 @@ class OnnxNetwork:
         )
 
     def _run(self, windows: Floats) -> Floats:
-        return self._session.run(None, {"windows": windows.astype(np.float32)})[0].astype(float)
+        started = perf_counter()
+        output = self._session.run(None, {"windows": windows.astype(np.float32)})[0].astype(float)
+        USAGE["seconds"] += perf_counter() - started
+        USAGE["windows"] += len(windows)
+        return output

@@ -23,7 +23,7 @@ def live(hub: Hub, broker: Broker, influx: Influx, traces: Traces, chosen: str |
     """Without a choice the first unit is shown, and with an unknown one none."""
     unit = hub.units.get(chosen or next(iter(hub.units)))
     return {
-        "title": getattr(hub.settings.web, "title", ""),
+        "title": hub.settings.web.title,
         "replay": hub.replay,
         "broker": {"ok": broker.ready, "state": broker.state},
         "influxdb": {"ok": influx.state == "ok", "state": influx.state} if hub.settings.influxdb else None,

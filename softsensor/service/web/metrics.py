@@ -9,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST as CONTENT_TYPE
 from prometheus_client import PROCESS_COLLECTOR, generate_latest
 from prometheus_client.metrics_core import Metric
 
+from softsensor.bundle.runtime import USAGE
 from softsensor.domain.durations import SECOND
 from softsensor.service.broker import Broker
 from softsensor.service.hub import Hub
@@ -50,6 +51,8 @@ def _daemon(hub: Hub, broker: Broker, influx: Influx) -> Iterator[Metric]:
         ("batches_total", "Commits that held messages.", counters.batches),
         ("broker_connections_total", "Connections made to the broker.", counters.connections),
         ("sessions_lost_total", "Times that the broker had forgotten the queue.", counters.sessions_lost),
+        ("inference_seconds_total", "Time in the networks.", USAGE["seconds"]),
+        ("inference_windows_total", "Windows that they ran.", USAGE["windows"]),
         ("reloads_total", "Configurations reloaded.", counters.reloads),
         ("reloads_refused_total", "Configurations refused.", counters.reloads_refused),
         ("outbox_limit_bytes", "Where the outbox starts to drop.", hub.settings.store.outbox_mb * 1e6),

@@ -41,6 +41,10 @@ class Trace:
         for estimates in self.estimates.values() if parcels else ():
             for time in [time for time in estimates if not start < time <= newest]:
                 del estimates[time]
+        for target, estimate in list(self.estimate.items()):
+            if to_time(estimate.valid_until) < newest:  # since a reload, steps close without one
+                del self.estimate[target]
+                self.forecast.pop(target, None)
         return self
 
     def _take(self, record: Record) -> None:
@@ -69,7 +73,7 @@ class Traces:
         return self._glances[unit.engine].catch_up(self._db, unit)
 
     def chart(self, unit: LiveUnit) -> Trace:
-        trace = self._charts[unit.engine] = self._charts.pop(unit.engine, None) or Trace(CHART_STEPS)
+        trace = self._charts[unit.engine] = self._charts.pop(unit.engine, Trace(CHART_STEPS))
         if len(self._charts) > _CHARTS_KEPT:
             del self._charts[next(iter(self._charts))]  # the one looked at longest ago
         return trace.catch_up(self._db, unit)

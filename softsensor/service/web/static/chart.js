@@ -21,29 +21,45 @@ export function chart(unit, gas, { span, width, height, pointer }) {
   const forecast = ahead.length ? [...estimates.slice(-1), ...recent(ahead)] : [];
   const rows = [...readings, ...estimates, ...forecast];
   const values = rows.flatMap((row) => row.slice(1, 4)).filter((value) => value != null);
-  const frame = (...parts) => svg("svg.chart", { width, height, role: "img", "aria-label": `${gas.name} over time` }, parts);
+  const frame = (...parts) =>
+    svg("svg.chart", { width, height, role: "img", "aria-label": `${gas.name} over time` }, parts);
   if (!values.length) return frame(label("note", width / 2, height / 2, "No values in this span", "middle"));
 
   const times = [unit.newest - FEWEST_STEPS * unit.step, unit.newest, ...rows.map(([time]) => time)];
   const [start, end] = [Math.min(...times), Math.max(...times)];
-  const [low, high] = bounds(values, gas.limits.map(({ limit }) => limit));
+  const [low, high] = bounds(
+    values,
+    gas.limits.map(({ limit }) => limit),
+  );
   const [right, floor] = [width - RIGHT, height - BOTTOM];
   const x = (time) => +(LEFT + ((time - start) / (end - start)) * (right - LEFT)).toFixed(1);
   const y = (value) => +(floor - ((value - low) / (high - low)) * (floor - TOP)).toFixed(1);
   const path = (some, column) => some.map((row) => `${x(row[0])},${y(row[column])}`).join(" ");
-  const shade = (kind, from, to) => svg(`rect.${kind}`, { x: x(from), y: TOP, width: x(to) - x(from), height: floor - TOP });
+  const shade = (kind, from, to) =>
+    svg(`rect.${kind}`, { x: x(from), y: TOP, width: x(to) - x(from), height: floor - TOP });
   const rule = (kind, x1, y1, x2, y2) => svg(`line.${kind}`, { x1, y1, x2, y2 });
   const band = (kind, some) =>
-    svg(`path.band.${kind}`, { d: runs(some, 2, unit.step).map((run) => `M${path(run, 2)} ${path(run.reverse(), 3)}z`).join("") });
+    svg(`path.band.${kind}`, {
+      d: runs(some, 2, unit.step)
+        .map((run) => `M${path(run, 2)} ${path(run.reverse(), 3)}z`)
+        .join(""),
+    });
   const curve = (kind, some, gap) =>
-    svg(`path.curve.${kind}`, { d: runs(some, 1, gap).map((run) => `M${path(run, 1)}h0`).join("") });
+    svg(`path.curve.${kind}`, {
+      d: runs(some, 1, gap)
+        .map((run) => `M${path(run, 1)}h0`)
+        .join(""),
+    });
 
   const every = TICKS.find((tick) => (end - start) / tick < (right - LEFT) / 75) ?? TICKS.at(-1);
   const clock = (time) => when(time, unit.timezone, every < MINUTE ? "second" : "minute");
   const timeAxis = multiples(start + unit.utc_offset, end + unit.utc_offset, every).map((local) => {
     const time = local - unit.utc_offset;
     const text = local % DAY ? clock(time) : when(time, unit.timezone, "day");
-    return [rule("grid", x(time), TOP, x(time), floor), x(time) < right - 14 && label("tick", x(time), height - 5, text, "middle")];
+    return [
+      rule("grid", x(time), TOP, x(time), floor),
+      x(time) < right - 14 && label("tick", x(time), height - 5, text, "middle"),
+    ];
   });
   const valueAxis = multiples(low, high, roundStep((high - low) / (height / 55))).map((value) => [
     rule("grid", LEFT, y(value), right, y(value)),
@@ -51,17 +67,23 @@ export function chart(unit, gas, { span, width, height, pointer }) {
   ]);
   const limits = gas.limits.map(({ period, limit }, place) => {
     const [text, left] = [`${period} limit ${limit}`, LEFT + 6 + place * 110];
-    if (limit < low || limit > high) return label("limit", left, TOP - 6, `${limit > high ? "↑" : "↓"} ${text}`);
-    return [rule(place ? "limit.longer" : "limit", LEFT, y(limit), right, y(limit)), label("limit", left, y(limit) - 5, text)];
+    if (limit < low || limit > high)
+      return label("limit", left, TOP - 6, `${limit > high ? "↑" : "↓"} ${text}`);
+    const line = rule(place ? "limit.longer" : "limit", LEFT, y(limit), right, y(limit));
+    return [line, label("limit", left, y(limit) + (limit < gas.limits[0].limit ? 13 : -5), text)];
   });
-  const outages = runs(estimates.filter((row) => row[4] === "analyser_down"), 0, unit.step);
-  const dotted = (gas.spacing / (end - start)) * (right - LEFT) >= 4;
+  const outages = runs(
+    estimates.filter((row) => row[4] === "analyser_down"),
+    0,
+    unit.step,
+  );
+  const dotted = (gas.spacing / (end - start)) * (right - LEFT) >= 3.5;
 
   function readout() {
     const distance = (row) => Math.abs(x(row[0]) - pointer);
     const [time] = rows.reduce((best, row) => (distance(row) < distance(best) ? row : best));
-    const parts = Object.entries({ reading: readings, estimate: estimates, forecast: ahead }).flatMap(([name, some]) =>
-      some.filter((row) => row[0] === time).map((row) => `${name} ${number(row[1])}`),
+    const parts = Object.entries({ reading: readings, estimate: estimates, forecast: ahead }).flatMap(
+      ([name, some]) => some.filter((row) => row[0] === time).map((row) => `${name} ${number(row[1])}`),
     );
     const text = [clock(time), ...parts].join("  ·  ");
     return [rule("now", x(time), TOP, x(time), floor), label("readout", right, TOP - 6, text, "end")];
@@ -84,7 +106,8 @@ export function chart(unit, gas, { span, width, height, pointer }) {
   );
 }
 
-const label = (kind, x, y, text, anchor = "start") => svg(`text.${kind}`, { x, y, "text-anchor": anchor }, text);
+const label = (kind, x, y, text, anchor = "start") =>
+  svg(`text.${kind}`, { x, y, "text-anchor": anchor }, text);
 
 // Stretches without a hole, as no line may bridge one.
 function runs(rows, column, gap) {

@@ -7,12 +7,14 @@ function build(node, attributes, children) {
 }
 
 // html("p.note", {title: "..."}, "text", child). The attributes are optional, and falsy children are left out.
-const maker = (create) => (selector, ...rest) => {
-  const [name, ...classes] = selector.split(".");
-  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
-  if (classes.length) attributes.class = classes.join(" ");
-  return build(create(name), attributes, rest);
-};
+const maker =
+  (create) =>
+  (selector, ...rest) => {
+    const [name, ...classes] = selector.split(".");
+    const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+    if (classes.length) attributes.class = classes.join(" ");
+    return build(create(name), attributes, rest);
+  };
 
 export const html = maker((name) => document.createElement(name));
 export const svg = maker((name) => document.createElementNS("http://www.w3.org/2000/svg", name));

@@ -6,46 +6,66 @@ import { STATUSES, duration, number, percent, when } from "./words.js";
 
 const PERIODS = { "10m": "These 10 minutes", "30m": "This half-hour", "1h": "This hour", "24h": "Today" };
 const MODELLED = { estimate: "Estimate", band: "90 % band", forecast: "Forecast", outage: "Analyser down" };
+const [PADDING, OUTLOOKS, NARROW] = [34, 324, 1100]; // pixels, as in page.css
 
 export function gasCard(unit, gas, view) {
   // A sound estimate gets no green, which beside a gas would read as "within its limit".
   const trouble = gas.estimate?.status !== "ok" && STATUSES[gas.estimate?.status];
   const [status, tone] = unit.stale ? ["Not current", "idle"] : trouble || [];
-  const shown = { reading: "Reading", ...(unit.model && MODELLED), ...(gas.limits.length && { limit: "Limit" }) };
+  const shown = {
+    reading: "Reading",
+    ...(unit.model && MODELLED),
+    ...(gas.limits.length && { limit: "Limit" }),
+  };
+  const width = view.room - PADDING - (gas.limits.length && innerWidth > NARROW ? OUTLOOKS : 0);
+  const height = width < 500 ? 210 : unit.gases.length > 1 ? 230 : 290;
   return html(
     "section.card.gas",
     { "data-gas": gas.name },
-    html("div.head", html("h2", gas.name), html("span.note", gas.uom), status && html(`span.chip.${tone}`, status), trust(gas)),
+    html(
+      "div.head",
+      html("h2", gas.name),
+      html("span.note", gas.uom),
+      status && html(`span.chip.${tone}`, status),
+      trust(gas),
+    ),
     html(
       "div.trend",
       html("div.figures", figures(unit, gas)),
-      chart(unit, gas, view),
-      html("div.legend", Object.entries(shown).map(([kind, text]) => html(`span.${kind}`, text))),
+      chart(unit, gas, { ...view, width, height }),
+      html(
+        "div.legend",
+        Object.entries(shown).map(([kind, text]) => html(`span.${kind}`, text)),
+      ),
     ),
-    html(
-      "div.outlooks",
-      gas.limits.map((limit) => outlook(unit, gas, limit)),
-      !gas.limits.length && html("p.note", "This gas has no limit, and so no outlook."),
-    ),
+    gas.limits.length &&
+      html(
+        "div.outlooks",
+        gas.limits.map((limit) => outlook(unit, gas, limit)),
+      ),
   );
 }
 
-const range = ({ lower, upper }, scale) => lower != null && `${number(lower, scale)} to ${number(upper, scale)}`;
+const range = ({ lower, upper }, scale) =>
+  lower != null && `${number(lower, scale)} to ${number(upper, scale)}`;
 
 function figures(unit, { readings, estimate, forecast }) {
-  const figure = (kind, name, value, note) => html(`div.${kind}`, html("small", name), html("b", number(value)), html("small", note));
+  const figure = (kind, name, value, note) =>
+    html(`div.${kind}`, html("small", name), html("b", number(value)), html("small", note));
   const [time, reading] = readings.at(-1) ?? [];
   const point = forecast?.points.at(-1);
   const old = estimate?.status === "analyser_down" ? ".old" : "";
   return [
     estimate && figure("estimate", "Estimate", estimate.value, range(estimate, estimate.value)),
     figure(`reading${old}`, "Last reading", reading, time && `for ${when(time, unit.timezone, "second")}`),
-    point && figure("forecast", `In ${duration(point.lead * unit.step)}`, point.value, range(point, point.value)),
+    point &&
+      figure("forecast", `In ${duration(point.lead * unit.step)}`, point.value, range(point, point.value)),
   ];
 }
 
-function trust({ accuracy, hurst }) {
+function trust({ accuracy, hurst, limits }) {
   const parts = [
+    !limits.length && "no limit set",
     accuracy && `mean error ${number(accuracy.error)}`,
     accuracy && `${percent(accuracy.coverage)} of readings in the band`,
     hurst?.value != null && `Hurst ${hurst.value.toFixed(2)}, ${hurst.regime?.replace("_", "-")}`,
@@ -55,21 +75,34 @@ function trust({ accuracy, hurst }) {
 
 function outlook(unit, gas, { period, limit, outlook: ahead }) {
   if (ahead?.projected == null) {
-    return html("div.outlook", html("h3", PERIODS[period]), html("p.note", `No outlook at present. The limit is ${limit}.`));
+    return html(
+      "div.outlook",
+      html("h3", PERIODS[period]),
+      html("p.note", `No outlook at present. The limit is ${limit}.`),
+    );
   }
   const warned = unit.alarms.some(({ name }) => name === `limit_likely_${period}/${gas.name}`);
   const lost = ahead.allowed == null ? ahead.probability === 1 : ahead.allowed < 0;
   const [verdict, tone] = [
     [lost, "Over limit", "bad"],
     [warned || ahead.projected > limit, "Heading over", "warn"],
-    [ahead.upper > limit, "Close", "idle"],
+    [ahead.upper > limit, "Near limit", "idle"],
     [true, "Within limit", "good"],
-  ].find(([applies]) => applies).slice(1);
+  ]
+    .find(([applies]) => applies)
+    .slice(1);
   const fact = (name, value) => value && [html("dt", name), html("dd", value)];
-  const [from, to] = [ahead.period_start, ahead.period_end].map((time) => when(time, unit.timezone, "minute"));
+  const [from, to] = [ahead.period_start, ahead.period_end].map((time) =>
+    when(time, unit.timezone, "minute"),
+  );
   return html(
     `div.outlook.${tone}`,
-    html("h3", PERIODS[period], from !== to && html("span.note", `${from}–${to}`), html(`span.chip.${tone}`, verdict)),
+    html(
+      "h3",
+      PERIODS[period],
+      from !== to && html("span.note", `${from}–${to}`),
+      html(`span.chip.${tone}`, verdict),
+    ),
     html("p", html("b", number(ahead.projected)), ` projected mean, limit ${limit}`),
     gauge(ahead, limit),
     html(

@@ -38,16 +38,25 @@ function show() {
   fill("title", state.title, state.replay && html("span.chip.idle", "Replay, not live data"));
   showUnits();
   byId("tags").hidden = !state.unit;
-  if (state.unit) showUnit(state.unit, { ...view, ...chartSize() });
-  else fill("unit", html("p.alarm.warn", `This daemon runs no unit named “${chosen()}”. Choose one from the list.`));
+  if (state.unit) showUnit(state.unit, { ...view, room: byId("unit").clientWidth });
+  else
+    fill(
+      "unit",
+      html("p.alarm.warn", `This daemon runs no unit named “${chosen()}”. Choose one from the list.`),
+    );
 }
 
 function showLinks() {
   const chip = (tone, text) => html(`span.chip.${tone}`, text);
   if (lost) {
-    const since = state && ` What you see is from ${when(answeredAt, undefined, "second")}, ${duration(Date.now() - answeredAt)} ago.`;
+    const since =
+      state &&
+      ` What you see is from ${when(answeredAt, undefined, "second")}, ${duration(Date.now() - answeredAt)} ago.`;
     fill("links", chip("bad", "Daemon lost"));
-    return fill("banners", html("p.banner", html("b", "No connection to the daemon."), since, " Trying again."));
+    return fill(
+      "banners",
+      html("p.banner", html("b", "No connection to the daemon."), since, " Trying again."),
+    );
   }
   const { broker, influxdb, outbox } = state;
   fill(
@@ -55,35 +64,45 @@ function showLinks() {
     chip("good", "Daemon"),
     broker.ok ? chip("good", "Broker") : chip("bad", "Broker down"),
     influxdb && (influxdb.ok ? chip("good", "InfluxDB") : chip("bad", "InfluxDB down")),
-    chip(outbox && (outbox > BACKLOG || !broker.ok || influxdb?.ok === false) ? "warn" : "good", `Outbox ${outbox.toLocaleString("en")}`),
+    chip(
+      outbox && (outbox > BACKLOG || !broker.ok || influxdb?.ok === false) ? "warn" : "good",
+      `Outbox ${outbox.toLocaleString("en")}`,
+    ),
   );
   fill(
     "banners",
     !broker.ok && html("p.banner", html("b", "No samples come from the broker: "), broker.state),
-    influxdb?.ok === false && html("p.banner.mild", html("b", "InfluxDB takes no records, so they wait in the outbox: "), influxdb.state),
+    influxdb?.ok === false &&
+      html(
+        "p.banner.mild",
+        html("b", "InfluxDB takes no records, so they wait in the outbox: "),
+        influxdb.state,
+      ),
   );
 }
 
 function showUnits() {
   const troubled = state.units.filter((unit) => ["warn", "bad"].includes(condition(unit)[1]));
   const wanted = byId("unit-filter").value.toLowerCase();
-  const units = (byId("troubled").checked ? troubled : state.units).filter(({ name }) => name.toLowerCase().includes(wanted));
+  const units = (byId("troubled").checked ? troubled : state.units).filter(({ name }) =>
+    name.toLowerCase().includes(wanted),
+  );
   byId("sieve").hidden = state.units.length <= FEW_UNITS && units.length === state.units.length;
   fill("troubled-count", `Needing attention: ${troubled.length} of ${state.units.length}`);
-  fill("units", units.map((unit) => tile(unit, state.unit?.name)), !units.length && html("p.note", "No unit matches."));
-}
-
-// The room that page.css leaves a chart in its card.
-function chartSize() {
-  const room = byId("unit").clientWidth;
-  const width = room - 34 - (innerWidth > 1100 ? 324 : 0);
-  return { width, height: width < 500 ? 210 : state.unit.gases.length > 1 ? 230 : 290 };
+  fill(
+    "units",
+    units.map((unit) => tile(unit, state.unit?.name)),
+    !units.length && html("p.note", "No unit matches."),
+  );
 }
 
 function point(event) {
   const chart = event.type === "pointermove" && event.target.closest(".chart");
   if (!chart && !view.pointer) return;
-  view.pointer = chart && { gas: chart.closest(".gas").dataset.gas, x: event.clientX - chart.getBoundingClientRect().left };
+  view.pointer = chart && {
+    gas: chart.closest(".gas").dataset.gas,
+    x: event.clientX - chart.getBoundingClientRect().left,
+  };
   show();
 }
 

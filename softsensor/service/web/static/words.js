@@ -16,7 +16,8 @@ export const STATUSES = {
   analyser_down: ["Analyser down", "warn"],
 };
 
-export const alarmTone = (name) => (/^(limit_exceeded|silence|failure|outbox|subscription)/.test(name) ? "bad" : "warn");
+export const alarmTone = (name) =>
+  /^(limit_exceeded|silence|failure|outbox|subscription)/.test(name) ? "bad" : "warn";
 
 // To three or four digits of `scale`.
 export function number(value, scale = value) {

@@ -1,0 +1,69 @@
+"""Headless Chromium."""
+
+import os
+from contextlib import contextmanager
+from unittest.mock import patch
+
+from selenium.webdriver import Chrome, ChromeOptions, ChromeService
+
+from tests.servers import wait_until
+from tests.tools import tool
+
+FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --no-proxy-server --disable-dev-shm-usage"
+)
+
+
+@contextmanager
+def chromium():
+    options = ChromeOptions()
+    options.binary_location = tool("chromium")
+    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
+    for flag in [*FLAGS.split(), *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
+        options.add_argument(flag)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")  # no internet
+    with patch.dict(os.environ, no_proxy="*"):
+        driver = Chrome(options, ChromeService(tool("chromedriver")))
+    with driver:
+        yield Browser(driver)
+
+
+class Browser:
+    def __init__(self, driver):
+        self.driver, self.script = driver, driver.execute_script
+
+    def open(self, url, width=1440, height=900, scheme="light"):
+        self.driver.get("about:blank")
+        self.complaints()
+        screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        preference = {"name": "prefers-color-scheme", "value": scheme}
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [preference]})
+        self.driver.get(url)
+        self.wait_for("#links", "Daemon")
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def each(self, selector, expression):
+        """A JavaScript expression's value for each `node` that matches."""
+        return self.script(
+            f"return [...document.querySelectorAll(arguments[0])].map(node => {expression})", selector
+        )
+
+    def texts(self, selector):
+        return [" ".join(text.split()) for text in self.each(selector, "node.innerText ?? node.textContent")]
+
+    def text(self, selector):
+        return " ".join(self.texts(selector))
+
+    def wait_for(self, selector, words):
+        wait_until(
+            lambda: words in self.text(selector),
+            explain=lambda: f"no {words!r} in {self.text(selector)!r}; {self.complaints()}",
+        )
+
+    def complaints(self):
+        """Script errors, failed requests and refusals by the page's security policy, since the last call."""
+        return [entry["message"] for entry in self.driver.get_log("browser")]

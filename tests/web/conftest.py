@@ -1,0 +1,17 @@
+import pytest
+
+from tests.web.browser import chromium
+from tests.web.fleet import Fleet
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    """Shared, so only for tests that change nothing."""
+    with Fleet(tmp_path_factory.mktemp("fleet")) as fleet:
+        yield fleet.start(units=200)
