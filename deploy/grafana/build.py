@@ -1,0 +1,293 @@
+"""Writes the three dashboards: `python -m deploy.grafana.build`."""
+
+import json
+from pathlib import Path
+
+from deploy.grafana.parts import (
+    Json,
+    band,
+    chart,
+    chosen,
+    dashboard,
+    field,
+    hidden,
+    is_chosen,
+    table,
+    thresholds,
+    tile,
+    timeline,
+    variable,
+    words,
+)
+
+FOLDER = Path(__file__).parent / "dashboards"
+
+UNIT = is_chosen("unit", "unit")
+GAS = f"{UNIT} AND {is_chosen('target', 'gas')}"
+GAS_AS_TAG = f"{UNIT} AND {is_chosen('tag', 'gas')}"
+PERIOD = is_chosen("period", "period")
+OVER_TIME = "AND $timeFilter GROUP BY time($__interval) fill(none)"
+NEWEST = "ORDER BY time DESC LIMIT 1"
+# Far longer than the dashboard's range, so that a unit which has fallen silent stays in sight.
+LATELY = "AND time > now() - 30d"
+
+UNITS = 'SHOW TAG VALUES WITH KEY = "unit"'
+GASES = f'SHOW TAG VALUES WITH KEY = "target" WHERE {UNIT}'
+STATUSES = {
+    "ok": "green",
+    "warming_up": "blue",
+    "off": "gray",
+    "analyser_down": "yellow",
+    "out_of_range": "orange",
+    "inputs_degraded": "orange",
+    "inputs_missing": "red",
+}
+RISK = {
+    "unit": "percentunit",
+    "decimals": 0,
+    "thresholds": thresholds("green", (0.2, "yellow"), (0.5, "red")),
+}
+COLOURED = {"custom_cellOptions": {"type": "color-text"}}
+DOTS = {"custom_drawStyle": "points", "custom_pointSize": 4, "custom_showPoints": "always"}
+DASHED = {"custom_lineStyle": {"fill": "dash", "dash": [8, 6]}}
+LIMIT = field("Limit", "red", **DASHED)
+
+
+def means(measurement: str, where: str, columns: dict[str, str], counting: str = "") -> str:
+    """`counting` names a field that is never null. Its count keeps the steps without numbers, as gaps."""
+    selected = [f'mean("{key}") AS "{name}"' for name, key in columns.items()]
+    if counting:
+        selected.append(f'count("{counting}") AS "Steps"')
+    return f'SELECT {", ".join(selected)} FROM "{measurement}" WHERE {where} {OVER_TIME}'
+
+
+def newest_estimate(group: str = "") -> str:
+    columns = '"value" AS "Estimate", "lower" AS "From", "upper" AS "To", "uom" AS "In", "status" AS "Status"'
+    return f'SELECT {columns} FROM "estimate" WHERE {GAS} {LATELY} {group} {NEWEST}'
+
+
+def alarms(title: str, where: str, *fields: Json) -> Json:
+    newest = (
+        f'SELECT last("active") AS "active", "message" FROM "alarm" WHERE {where} GROUP BY "unit", "name"'
+    )
+    query = f'SELECT "message" AS "Message" FROM ({newest}) WHERE "active" = true GROUP BY "unit", "name"'
+    message = field("Message", custom_wrapText=True, custom_minWidth=400)
+    about = "Those active now, whatever the time range."
+    return table(title, about, query, message, *fields, noValue="No active alarm")
+
+
+def outlooks(group: str, *fields: Json) -> Json:
+    columns = (
+        '"so_far" AS "So far", "projected" AS "Projected", "limit" AS "Limit", '
+        '"probability" AS "Chance of exceeding", "allowed" AS "The rest may average"'
+    )
+    return table(
+        "Outlook",
+        "The periods under way, for each limit.",
+        f'SELECT {columns} FROM "outlook" WHERE {GAS} {LATELY} GROUP BY {group} {NEWEST}',
+        field("Chance of exceeding", **RISK, **COLOURED),
+        *fields,
+    )
+
+
+def operator() -> Json:
+    # The newest point of each lead is the newest forecast. It leaves the chart soon after its time.
+    forecast = (
+        'SELECT "value" AS "Forecast", "lower" AS "Forecast from", "upper" AS "Forecast to" FROM ('
+        f'SELECT last("value") AS "value", "lower", "upper" FROM "forecast" WHERE {GAS} '
+        'AND $timeFilter AND time > now() - 10m GROUP BY "lead")'
+    )
+    limit = means("outlook", f"{GAS} AND {PERIOD}", {"Limit": "limit"})
+    stack = chart(
+        "At the stack",
+        "Believable readings at the time that they describe, the estimate and the newest forecast, each with "
+        "its 90 % band. The limit applies to the period's mean. A range that ends at now hides the forecast.",
+        [
+            means("estimate", GAS, {"Estimate": "value", "From": "lower", "To": "upper"}, counting="status"),
+            means("residual", GAS, {"Reading": "measured"}),
+            forecast,
+            limit,
+        ],
+        field("Estimate", "blue"),
+        *band("To", "From", "blue"),
+        field("Reading", "text", **DOTS),
+        field("Forecast", "purple", **DASHED),
+        *band("Forecast to", "Forecast from", "purple"),
+        LIMIT,
+        hidden("Steps"),
+    )
+    # InfluxDB gives the leads in the order of text: 1, 10, 11, 2.
+    stack["transformations"] = [{"id": "sortBy", "options": {"sort": [{"field": "Time"}]}}]
+    period = f"{GAS_AS_TAG} AND {PERIOD}"
+    averages = chart(
+        "Averages against the limit",
+        "Each stands at its period's start. Filled has estimates in place of missing readings.",
+        [
+            f'SELECT "value" AS "Measured" FROM "average" WHERE {period} AND "valid" = true AND $timeFilter',
+            f'SELECT "filled" AS "Filled" FROM "average" WHERE {period} AND $timeFilter',
+            limit,
+        ],
+        field("Measured", "blue", custom_drawStyle="bars", custom_barAlignment=1, custom_fillOpacity=40),
+        field("Filled", "orange", **DOTS),
+        LIMIT,
+    )
+    heading = chart(
+        "Where the period is heading",
+        "Its projected mean with a 90 % band, as seen at each step.",
+        [
+            means(
+                "outlook",
+                f"{GAS} AND {PERIOD}",
+                {
+                    "Projected": "projected",
+                    "From": "lower",
+                    "To": "upper",
+                    "So far": "so_far",
+                    "Limit": "limit",
+                },
+            )
+        ],
+        field("Projected", "purple"),
+        *band("To", "From", "purple"),
+        field("So far", "text"),
+        LIMIT,
+    )
+    as_sent = chart(
+        "The analyser as sent",
+        "Calibrations and faults included.",
+        [means("step_mean", GAS_AS_TAG, {"Analyser": "value"})],
+        field("Analyser", "text", **DOTS),
+    )
+    chance = f'SELECT "probability", "limit" FROM "outlook" WHERE {GAS} AND {PERIOD} {LATELY} {NEWEST}'
+    tiles = [
+        tile("Estimate", "The newest step's.", newest_estimate(), "Estimate"),
+        tile("In", "Its unit of measure.", newest_estimate(), "In"),
+        tile("Status", "How far it can be relied on.", newest_estimate(), "Status", mappings=words(STATUSES)),
+        tile("Estimated", "Over a step ago means stale.", newest_estimate(), "Time", unit="dateTimeFromNow"),
+        tile("Limit", "On the chosen period's mean.", chance, "limit"),
+        tile("Chance of exceeding", "In the period under way.", chance, "probability", **RISK),
+    ]
+    status = f'SELECT last("status") AS "Status" FROM "estimate" WHERE {GAS} {OVER_TIME}'
+    periods = f'SHOW TAG VALUES WITH KEY = "period" WHERE {UNIT}'
+    return dashboard(
+        "Operator",
+        ("now-6h", "now+1h"),
+        [variable("unit", UNITS), variable("gas", GASES), variable("period", periods, current=chosen("1h"))],
+        (3, tiles),
+        (11, [stack]),
+        (3, [timeline("Status of the estimate", "", status, STATUSES)]),
+        (6, [outlooks('"period"'), alarms("Alarms", UNIT)]),
+        (9, [averages | {"timeFrom": "2d"}, heading]),
+        (7, [as_sent]),
+    )
+
+
+def model_health() -> Json:
+    def line(title: str, about: str, measurement: str, formula: str, **defaults: object) -> Json:
+        query = f'SELECT {formula} AS "{title}" FROM "{measurement}" WHERE {GAS} {OVER_TIME}'
+        return chart(title, about, [query], field(title, "blue"), **defaults)
+
+    def marked(level: float) -> Json:
+        return {
+            "thresholds": thresholds("transparent", (level, "green")),
+            "custom": {"thresholdsStyle": {"mode": "dashed"}},
+        }
+
+    error = line("Error", "Mean absolute, over about 200 readings.", "residual", 'mean("rolling_mae")', min=0)
+    coverage = line(
+        "Coverage",
+        "The share of readings within the band. It should stay near 90 %.",
+        "residual",
+        'mean("rolling_coverage")',
+        unit="percentunit",
+        max=1,
+        **marked(0.9),
+    )
+    residual = line(
+        "Reading minus estimate", "It should centre on 0.", "residual", 'mean("measured") - mean("estimate")'
+    )
+    correction = line(
+        "Correction",
+        "What is added to the network's output. If it stays large, check the analyser and train again.",
+        "estimate",
+        'mean("value") - mean("uncorrected")',
+    )
+    age = line("Age of the reading", "The newest that was used.", "estimate", 'max("reading_age")', unit="s")
+    hurst = line("Hurst exponent", "0.5 is white noise.", "hurst", 'mean("value")', **marked(0.5))
+    regime = timeline(
+        "Regime",
+        "The Hurst exponent against the band of white noise.",
+        f'SELECT last("regime") AS "Regime" FROM "hurst" WHERE {GAS} {OVER_TIME}',
+        {"persistent": "blue", "random": "gray", "anti_persistent": "purple"},
+    )
+    bundle = f'SELECT last("bundle_id") AS "Bundle" FROM "estimate" WHERE {GAS} {OVER_TIME}'
+    step_means = means("step_mean", f"{UNIT} AND {is_chosen('tag', 'input')}", {"Step mean": "value"})
+    repeated = {"repeat": "input", "repeatDirection": "h", "maxPerRow": 3}
+    inputs = f'SHOW TAG VALUES FROM "step_mean" WITH KEY = "tag" WHERE {UNIT}'
+    return dashboard(
+        "Model health",
+        ("now-2d", "now"),
+        [variable("unit", UNITS), variable("gas", GASES), variable("input", inputs, multi=True)],
+        (8, [error, coverage]),
+        (8, [residual, correction]),
+        (8, [age, hurst]),
+        (4, [timeline("Bundle", "The model in use.", bundle, {}), regime]),
+        (6, [alarms("Alarms of inputs and model", f'{UNIT} AND "name" =~ /^(input|analyser|drift|hurst)/')]),
+        (7, [chart("${input}", "Pick tags under Input.", [step_means]) | repeated]),
+    )
+
+
+def fleet() -> Json:
+    operator_page = "/d/softsensor-operator?var-unit=${__data.fields.unit:percentencode}"
+    link = field("unit", links=[{"title": "Operator", "url": operator_page}])
+    each = '"unit", "target"'
+    now = table(
+        "Now",
+        "The newest estimate of every unit that had one in the last 30 days.",
+        newest_estimate(f"GROUP BY {each}"),
+        field("Status", mappings=words(STATUSES), **COLOURED),
+        link,
+    )
+    accuracy = table(
+        "Accuracy",
+        "Over about 200 readings. Coverage should be near 90 %.",
+        'SELECT "rolling_mae" AS "Error", "rolling_coverage" AS "Coverage" FROM "residual" '
+        f"WHERE {GAS} {LATELY} GROUP BY {each} {NEWEST}",
+        field("Coverage", unit="percentunit", thresholds=thresholds("orange", (0.8, "green")), **COLOURED),
+        link,
+    )
+    share = chart(
+        "Projected share of the limit",
+        "For the period under way at each step.",
+        [
+            f'SELECT mean("projected") / mean("limit") FROM "outlook" WHERE {GAS} AND $timeFilter '
+            f'GROUP BY time($__interval), {each}, "period" fill(none)'
+        ],
+        unit="percentunit",
+        thresholds=thresholds("transparent", (1, "red")),
+        custom={"thresholdsStyle": {"mode": "dashed"}},
+    )
+    share["targets"][0]["alias"] = "$tag_unit $tag_target $tag_period"
+    everything = {"multi": True, "includeAll": True, "current": chosen("$__all")}
+    return dashboard(
+        "Fleet",
+        ("now-24h", "now"),
+        [variable("unit", UNITS, **everything), variable("gas", GASES, **everything)],
+        (7, [alarms("Alarms", UNIT, link)]),
+        (9, [now, accuracy]),
+        (9, [outlooks(f'{each}, "period"', link)]),
+        (9, [share]),
+    )
+
+
+def files() -> dict[str, str]:
+    boards = (operator(), model_health(), fleet())
+    return {
+        f"{each['uid'].removeprefix('softsensor-')}.json": json.dumps(each, indent=1) + "\n"
+        for each in boards
+    }
+
+
+if __name__ == "__main__":
+    for name, text in files().items():
+        (FOLDER / name).write_text(text)
