@@ -1,20 +1,21 @@
 """One window through each network, served and in eager torch, and an MSGNet training step.
 
-python benchmarks/networks.py
+python -m benchmarks.networks [NETWORK ...]
 """
 
 import json
 import statistics
+import sys
 import timeit
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
 
-import ett
 import numpy as np
 import onnxruntime
 import torch
 
+from benchmarks import ett
 from softsensor.engine.model import TargetProfile
 from softsensor.training.export import export_onnx
 from softsensor.training.networks import NETWORKS, Network, Shape, build_network
@@ -36,7 +37,7 @@ def as_served(network: Network) -> Scaled:
     return Scaled([network], inputs, [TargetProfile("gas", 0.5, 2.0, False)] * network.shape.targets)
 
 
-def one_window(name: str, network: Network) -> dict[str, object]:
+def one_window(name: str, network: Network, most_ms: float | None = None) -> dict[str, object]:
     """ONNX Runtime on one thread, as the daemon runs it; torch on whichever count suits it best."""
     for weights in network.parameters():  # untrained heads are zero
         weights.data += 0.01 * torch.randn_like(weights)
@@ -56,7 +57,8 @@ def one_window(name: str, network: Network) -> dict[str, object]:
         "ms": round(served, 4),
         "eager_ms": round(min(eager), 4),
         "speed_up": round(min(eager) / served, 1),
-        "met": min(eager) / served >= SPEED_UP and served <= MSGNET_WINDOW_MS,
+        "bar": "twice as fast" + (f", and {most_ms:g} ms" if most_ms else ""),
+        "met": min(eager) / served >= SPEED_UP and (most_ms is None or served <= most_ms),
     }
 
 
@@ -67,16 +69,19 @@ def training_step(network: Network) -> dict[str, object]:
     return {
         "work": "training step, msgnet at the ETTh1 size",
         "ms": round(taken),
+        "bar": f"{MSGNET_STEP_MS:g} ms",
         "met": taken <= MSGNET_STEP_MS,
     }
 
 
 def main() -> None:
     torch.manual_seed(0)
-    for name in NETWORKS:
+    for name in sys.argv[1:] or NETWORKS:
         print(json.dumps(one_window(name, build_network(name, FORECASTER))))
+    if sys.argv[1:]:
+        return
     msgnet = build_network("msgnet", ett.SHAPE, ett.SIZES["msgnet", "etth1"])
-    print(json.dumps(one_window("msgnet at the ETTh1 size", msgnet)))
+    print(json.dumps(one_window("msgnet at the ETTh1 size", msgnet, MSGNET_WINDOW_MS)))
     print(json.dumps(training_step(msgnet)))
 
 

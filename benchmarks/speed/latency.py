@@ -1,0 +1,37 @@
+"""From the scan that closes a step to its estimate at a subscriber."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.rig import plant
+from benchmarks.rig.arena import Arena
+from benchmarks.speed.row import row
+
+_QUIET = 0.04  # seconds before a closing scan, in which the earlier ones are dealt with
+
+
+def latency(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
+    warm_up, steps = (20, 20) if quick else (300, 300)  # the longer one also fills the Hurst window
+    table = plant.wide((warm_up + steps) * plant.SCANS_A_STEP)
+    messages = plant.per_scan(table)
+
+    def measure(start: Callable[[Arena], object]) -> np.ndarray:
+        with Arena(folder) as arena:
+            start(arena)
+            warm, delays = warm_up * plant.SCANS_A_STEP, []
+            arena.send(messages[:warm])
+            arena.finish(table.index[warm - 1])
+            for last in range(warm + plant.SCANS_A_STEP - 1, len(messages), plant.SCANS_A_STEP):
+                arena.send(messages[last + 1 - plant.SCANS_A_STEP : last], _QUIET)
+                sent = time.monotonic()
+                arena.send([messages[last]])
+                delays.append(arena.wait_for(table.index[last])[0] - sent)
+        return 1000 * np.percentile(delays, [50, 99])
+
+    ours, peer = measure(Arena.start_daemon), measure(Arena.start_script)
+    for name, own, other in zip(("median", "p99"), ours, peer, strict=True):
+        work = f"closing scan to estimate on MQTT, {name} of {steps}"
+        yield row(work, f"{own:.1f} ms", f"the usual script: {other:.1f} ms", "half of it", own <= other / 2)
