@@ -163,7 +163,7 @@ def operator() -> Json:
         tile("Estimate", "The newest step's.", newest_estimate(), "Estimate"),
         tile("In", "Its unit of measure.", newest_estimate(), "In"),
         tile("Status", "How far it can be relied on.", newest_estimate(), "Status", mappings=words(STATUSES)),
-        tile("Estimated", "Over a step ago means stale.", newest_estimate(), "Time", unit="dateTimeFromNow"),
+        tile("Estimated", "Stale after two steps.", newest_estimate(), "Time", unit="dateTimeFromNow"),
         tile("Limit", "On the chosen period's mean.", chance, "limit"),
         tile("Chance of exceeding", "In the period under way.", chance, "probability", **RISK),
     ]

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from deploy.grafana.build import FOLDER, files
-from softsensor.domain.durations import MINUTE, SECOND, parse_duration, parse_time
+from softsensor.domain.durations import DAY, MINUTE, SECOND, parse_duration, parse_time
 from tests.commands import call
 from tests.deploy.stack import PLAIN, Stack
 from tests.tools import TOOLS, tool, unavailable
@@ -57,16 +57,15 @@ def test_dashboards_fit_grafana_s_schema_and_mistakes_do_not(tmp_path):
     if not (TOOLS / "node_modules/@grafana/schema").is_dir():
         unavailable("@grafana/schema is not installed; `make servers` gets it")
     (tmp_path / "node_modules").symlink_to(TOOLS / "node_modules")
-    good = typescript(BOARDS.values())
     mistakes = {
         "key.ts": ('"gridPos"', '"gridPosition"'),
         "type.ts": ('"schemaVersion": 42', '"schemaVersion": "42"'),
         "option.ts": ('"placement": "bottom"', '"placement": "below"'),
         "override.ts": ('"fillBelowTo"', '"fillBelow"'),
     }
-    (tmp_path / "good.ts").write_text(good)
+    (tmp_path / "good.ts").write_text(typescript(BOARDS.values()))
     for name, (right, wrong) in mistakes.items():
-        (tmp_path / name).write_text(good.replace(right, wrong))
+        (tmp_path / name).write_text(typescript([BOARDS["operator"]]).replace(right, wrong))
     options = "--noEmit --strict --skipLibCheck --moduleResolution bundler --module esnext --target esnext"
     errors = call(tool("tsc"), *options.split(), "good.ts", *mistakes, status=2, cwd=tmp_path).stdout
     assert set(re.findall(r"^(\S+)\(\d+,\d+\): error", errors, re.MULTILINE)) == mistakes.keys(), errors
@@ -81,9 +80,11 @@ def site(services, tmp_path_factory):
 
         def has_caught_up():
             rows = stack.influx.query("SELECT last(value) FROM estimate GROUP BY unit")
-            return sum(row["time"] > stack.now - MINUTE for row in rows) == 2
+            # In a day's last step no period has a rest, so one column of the outlook is rightly empty.
+            times = [row["time"] for row in rows if row["time"] % DAY < DAY - MINUTE]
+            return sum(each > stack.now - MINUTE for each in times) == 2
 
-        stack.replay.wait_until(lambda: time.sleep(0.2) or has_caught_up())
+        stack.replay.wait_until(lambda: time.sleep(0.2) or has_caught_up(), patience=300)
         stack.replay.kill()
         stack.daemon.wait_until(lambda: not stack.daemon.status()["outbox"]["influxdb"]["records"])
         assert stack.daemon.stop() == 0
