@@ -1,6 +1,6 @@
 """Mean absolute error on three real plants, with default settings, beside the last reading and the best peer.
 
-python benchmarks/accuracy.py ../shared/data [--development] [--network NAME] [--only turbine/delay]
+python -m benchmarks.accuracy ../shared/data [--development] [--network NAME] [--only turbine/delay]
 """
 
 import argparse
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cases import LEAD, QUESTIONS, Plant, pose, read_plants
+from benchmarks.cases import LEAD, QUESTIONS, Plant, pose, read_plants
 
 from softsensor.bundle.folder import load_bundle
 from softsensor.config.unit import UnitSettings

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from softsensor.cli.durations import duration_option
-from softsensor.cli.options import Config, HistoryFiles, OneUnit, Until, time_option
+from softsensor.cli.options import Config, HistoryFiles, OneUnit, Until, duration_option, time_option
 from softsensor.domain.errors import UserError, did_you_mean
 
 

@@ -3,8 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from softsensor.cli.durations import duration_option
-from softsensor.cli.options import HistoryFiles
+from softsensor.cli.options import HistoryFiles, duration_option
 from softsensor.cli.reading import Reading, file_history, reading_options
 from softsensor.domain.errors import UserError
 

@@ -1,19 +1,22 @@
 """The `softsensor` program. Commands import what they need when they run, so that help appears at once."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
+from softsensor.cli.audit import audit
+from softsensor.cli.backtest import backtest
+from softsensor.cli.check import check
+from softsensor.cli.compare import compare
+from softsensor.cli.export import export
+from softsensor.cli.hurst import hurst
+from softsensor.cli.init import init
+from softsensor.cli.inspect import inspect
+from softsensor.cli.run import run
+from softsensor.cli.select import select
 from softsensor.cli.shell import new_app, run_app
-
-COMMANDS = (
-    "init", "inspect", "train", "backtest", "check", "run", "export", "audit",
-    "select", "compare", "tune", "hurst",
-)  # fmt: skip
+from softsensor.cli.train import train
+from softsensor.cli.tune import tune
 
 app = new_app("Estimates and forecasts of stack emissions from a plant's process tags.")
-for name in COMMANDS:
-    if find_spec(f"softsensor.cli.{name}"):
-        app.command(name)(getattr(import_module(f"softsensor.cli.{name}"), name))
+for command in (init, inspect, train, backtest, check, run, export, audit, select, compare, tune, hurst):
+    app.command()(command)
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from softsensor.domain.durations import parse_time
+from softsensor.domain.durations import parse_duration, parse_time
 from softsensor.domain.errors import UserError
 
 Config = Annotated[Path, Argument(metavar="CONFIG", help="The TOML configuration.")]
@@ -20,5 +20,12 @@ Until = Annotated[str | None, Option("--until", metavar="TIME", help="Stop befor
 def time_option(flag: str, text: str | None, timezone: str) -> int | None:
     try:
         return None if text is None else parse_time(text, timezone)
+    except ValueError as error:
+        raise UserError(f"{flag}: {error}.") from None
+
+
+def duration_option(flag: str, text: str) -> int:
+    try:
+        return parse_duration(text)
     except ValueError as error:
         raise UserError(f"{flag}: {error}.") from None

@@ -4,8 +4,15 @@ from typing import Annotated
 
 from typer import Option
 
-from softsensor.cli.durations import duration_option
-from softsensor.cli.options import BundlePath, Config, HistoryFiles, Units, Until, time_option
+from softsensor.cli.options import (
+    BundlePath,
+    Config,
+    HistoryFiles,
+    Units,
+    Until,
+    duration_option,
+    time_option,
+)
 from softsensor.domain.durations import format_time
 from softsensor.domain.errors import UserError
 

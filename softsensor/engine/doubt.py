@@ -103,7 +103,9 @@ class Doubt(Stateful):
             return Verdict.STUCK
         # No calibration lasts longer, so what does is a real shift and must be learned.
         briefly_far = 0 < self.far <= self._longest_calibration
-        if briefly_far and reading > self.habits.high and min(self.far - 1, self.calm) >= 2:
+        # Span gas usually follows zero gas, and then needs no more proof.
+        plateau = self.settling or min(self.far - 1, self.calm) >= 2
+        if briefly_far and reading > self.habits.high and plateau:
             return Verdict.SPAN
         if self.settling:
             return Verdict.SETTLING

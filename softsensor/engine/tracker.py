@@ -45,7 +45,8 @@ class Tracked:
 
 class Tracker(Stateful):
     SAVED = (
-        "correction", "intervals", "echo", "last_lesson", "issued", "fresh", "inputs", "opinions", "bands", "heard",
+        "correction", "intervals", "echo", "last_lesson",
+        "issued", "fresh", "inputs", "opinions", "bands", "heard",
     )  # fmt: skip
 
     def __init__(self, leads: Ints, features: int, lag: int, spacing: int, frozen: bool) -> None:
@@ -72,7 +73,8 @@ class Tracker(Stateful):
     def learned(self) -> dict[str, Any]:
         """What a bundle keeps."""
         return {
-            "correction": self.correction.dump(),
+            "correction": self.correction.dump()
+            | {"covariance": self.correction.covariance.astype(np.float32)},
             "intervals": self.intervals.dump(),
             "echo": self.echo.dump(),
         }
@@ -81,9 +83,8 @@ class Tracker(Stateful):
         """The bundle may have more leads than are asked for."""
         self.echo.load(learned["echo"])
         for part, saved in ((self.correction, learned["correction"]), (self.intervals, learned["intervals"])):
-            part.load(
-                {key: value[: len(self._leads)] if np.ndim(value) else value for key, value in saved.items()}
-            )
+            arrays = {key: value for key, value in saved.items() if isinstance(value, np.ndarray)}
+            part.load(saved | {key: value[: len(self._leads)].astype(float) for key, value in arrays.items()})
 
     def run(self, steps: Ints, network: Floats, features: Floats, widen: Floats, lessons: Lessons) -> Tracked:
         """`network` is [steps, leads], `features` [steps, leads, features]. `widen` scales each interval."""

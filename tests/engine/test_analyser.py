@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.trust import steady_load
 from softsensor.domain.durations import HOUR
 from tests.engine.rig import T0, engine, feed, label, model, of, scans
 
@@ -105,3 +106,8 @@ def test_intervals_cover_nine_in_ten_widen_in_an_outage_and_keep_to_the_range():
     in_outage = estimates[2402:]
     assert (np.diff([e.upper - e.value for e in in_outage]) > 0).all()
     assert (np.diff([e.reading_age for e in in_outage]) == 30).all()
+
+
+def test_a_year_at_steady_load_leaves_the_correction_accurate():
+    steady, moving_again = steady_load(365 * 24, step=HOUR)
+    assert steady < 0.045 and moving_again < 0.06

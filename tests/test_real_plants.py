@@ -1,0 +1,48 @@
+"""The model on real data. Training is cut short here; benchmarks/accuracy.py has the full figures."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.accuracy import BEST_PEER, answer
+from benchmarks.cases import read_plants
+from softsensor.bundle.folder import load_bundle
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.durations import parse_time
+from softsensor.evaluation.backtest import backtest
+from softsensor.history import open_history
+from softsensor.workflows.train import train
+
+QUICK = {"network": "mlp", "lookback": 4, "forecast_lookback": 24, "epochs": 10}
+
+
+def test_the_air_sensors_beat_the_best_peer_with_honest_intervals(shared, tmp_path):
+    air = read_plants(shared / "data")["air"]
+    for question, last_reading in {"outage": 240, "forecast": 219}.items():
+        result = answer(air, question, QUICK, tmp_path)
+        assert result["last_reading"] == pytest.approx(last_reading, rel=0.02)
+        assert result["mae"] < BEST_PEER["air"][question]
+        assert 0.83 < result["coverage"] < 0.95
+
+
+def test_the_incinerators_analyser_failure_is_recognised_and_bridged(shared, tmp_path):
+    unit = UnitSettings(topics=["plant/#"], step="1m", targets={"43": {}}, training=QUICK)
+    history = open_history(sorted(shared.glob("data/incinerator/*.csv")), unit)
+    assert "40" not in train(unit, history, tmp_path / "bundle", parse_time("2025-09-17")).inputs
+    records = backtest(unit, history, load_bundle(tmp_path / "bundle")).records
+
+    def between(frame, first, last):
+        return frame[frame["time"].between(*(parse_time(f"2025-09-17T{time}") for time in (first, last)))]
+
+    alarms = records.frame("alarm").query("name == 'analyser/43'")
+    assert alarms["active"].tolist() == [True, False]
+    assert len(between(alarms, "09:09", "09:19")) == len(between(alarms, "14:32", "14:45")) == 1
+    estimates = records.frame("estimate", "43")
+    bridged = between(estimates, "09:20", "14:30")["value"].dropna()
+    assert len(bridged) >= 0.95 * 311 and bridged.between(30, 70).all()
+    assert not between(records.frame("average", "43"), "10:00", "13:00")["valid"].any()
+    evening = between(pd.merge(estimates, records.frame("residual", "43"), on="time"), "15:00", "23:59")
+    corrected, uncorrected = (
+        np.abs(evening[key] - evening["measured"]).mean() for key in ("value", "uncorrected")
+    )
+    assert corrected < uncorrected / 2
