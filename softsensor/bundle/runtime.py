@@ -14,7 +14,6 @@ class OnnxNetwork:
     def __init__(self, graph: bytes) -> None:
         import onnxruntime  # a unit without a bundle need not pay for it
 
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False
