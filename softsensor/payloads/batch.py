@@ -1,6 +1,8 @@
 """Gathers what decoders find for one unit into samples."""
 
 import re
+import struct
+from array import array
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -22,11 +24,9 @@ class Batch:
         self.drop = drop
         self._stamps = stamps
         self._index: dict[str, int] = {}
-        self._tags: list[int] = []
-        self._times: list[int] = []
-        self._values: list[float | None] = []
+        self._tags, self._times, self._values = array("i"), array("q"), array("d")
         self._scan_names: list[str] = []
-        self._scan_tags: list[int] = []
+        self._scan_tags = array("i")
 
     def time(self, stamp: Any) -> int:
         """The time that a payload gives; with None, its arrival time if that can be believed."""
@@ -57,14 +57,17 @@ class Batch:
         names = list(values)
         if names != self._scan_names:
             try:
-                self._scan_names, self._scan_tags = names, [self._number(name) for name in names]
+                self._scan_names, self._scan_tags = names, array("i", map(self._number, names))
             except Undecodable:
                 for name, value in values.items():
                     self.add(name, time, value)
                 return
         self._tags += self._scan_tags
-        self._times += [time] * len(names)
-        self._values += values.values()
+        self._times += array("q", [time]) * len(names)
+        try:
+            self._values.frombytes(struct.pack(f"{len(names)}d", *values.values()))
+        except struct.error:  # there is a None
+            self._values.extend(map(to_number, values.values()))
 
     def _number(self, name: str) -> int:
         if name not in self._index and not _NAME.fullmatch(name):

@@ -35,25 +35,36 @@ class Shape:
 
     def read(self, message: dict[str, Any], topic: str, batch: Batch) -> None:
         """A sample that is of no use is counted, and costs the others nothing."""
+        around, stamp = None, None
         for key, item, scopes in _walk(_levels(self.each), None, message, (message,)):
             if key in self.time or key in self.quality:
                 continue
             try:
                 # "value" is what senders call a field for which they have no name.
-                name = self.name(scopes, {"topic": topic} | ({} if key in (None, "value") else {"key": key}))
-                stamp = _nearest(scopes, self.time)
+                name = self._name(scopes, topic, None if key == "value" else key)
+                if scopes is not around:  # plain values in one object share their time
+                    around, stamp = scopes, _nearest(scopes, self.time)
                 if stamp is None and self.timed:
                     raise Undecodable("bad_time")
                 batch.add(name, batch.time(stamp), self._value(item, scopes[0]))
             except Undecodable as problem:
                 batch.drop(str(problem), 1, f"{topic[:200]}: {key if key is not None else item!r:.200}")
 
+    def _name(self, scopes: Scopes, topic: str, key: str | None) -> str:
+        if key and self.tag[0] == "{key}":  # the usual case
+            return key
+        return self.name(scopes, {"topic": topic, "key": key or ""})
+
     def name(self, scopes: Scopes, known: dict[str, str]) -> str:
         for template in self.tag:
-            parts: list[Any] = list(_template(template))
-            parts[1::2] = [known.get(path) or _nearest(scopes, (path,)) for path in parts[1::2]]
-            if all(type(part) in (str, int) for part in parts):
-                return "".join(map(str, parts))
+            name, parts = _template(template)
+            for path, text in parts:
+                part = known.get(path) or _nearest(scopes, (path,))
+                if type(part) not in (str, int):
+                    break
+                name += f"{part}{text}"
+            else:
+                return name
         raise Undecodable("bad_name")
 
     def _value(self, item: Any, innermost: dict[str, Any]) -> Any:
@@ -70,7 +81,7 @@ def find(root: Any, paths: Sequence[str]) -> Any:
     for path in paths:
         node = root
         for level in _levels(path):
-            if (node := _child(node, level)) is ABSENT:
+            if (node := node.get(level, ABSENT) if type(node) is dict else _child(node, level)) is ABSENT:
                 break
         else:
             return node
@@ -95,7 +106,11 @@ def _walk(
             yield from _walk(levels[1:], key, child, scopes)
     elif isinstance(node, dict | list):
         for name, child in node.items() if isinstance(node, dict) else ((key, item) for item in node):
-            yield from _walk(levels[1:], name, child, (child, *scopes) if isinstance(child, dict) else scopes)
+            inner = (child, *scopes) if isinstance(child, dict) else scopes
+            if len(levels) == 1:  # spares a generator for each sample
+                yield name, child, inner
+            else:
+                yield from _walk(levels[1:], name, child, inner)
     elif node is not None:
         raise Undecodable("wrong_shape")
 
@@ -114,6 +129,7 @@ def _levels(path: str) -> tuple[str, ...]:
 
 
 @cache
-def _template(text: str) -> tuple[str, ...]:
-    """Text and paths in turn. Without braces, all of it is one path."""
-    return tuple(_PLACEHOLDER.split(text)) if "{" in text else ("", text, "")
+def _template(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """The leading text, and each path with the text after it. Without braces, all of it is one path."""
+    lead, *rest = _PLACEHOLDER.split(text) if "{" in text else ("", text, "")
+    return lead, list(zip(rest[::2], rest[1::2], strict=True))

@@ -50,10 +50,13 @@ class Stamps:
     def __init__(self, timezone: str) -> None:
         self._zone = ZoneInfo(timezone)
         self._previous: int | None = None
+        self._last_read: tuple[str, int, int] = ("", 0, 0)  # text, arrival and time
 
     def read(self, stamp: Any, arrival: int) -> int:
         """ISO 8601, or a count whose size tells seconds from milli-, micro-, nanoseconds and ticks."""
         if isinstance(stamp, str):
+            if stamp and (stamp, arrival) == self._last_read[:2]:  # the samples of a scan share theirs
+                return self._last_read[2]
             try:
                 stamp = int(stamp) if stamp.isdecimal() else float(stamp)
             except ValueError:
@@ -76,6 +79,7 @@ class Stamps:
         time = to_time(moment) if moment.tzinfo else self._place(moment, arrival)
         if not 0 <= time <= _LAST_TIME:
             raise Undecodable("bad_time")
+        self._last_read = text, arrival, time
         return time
 
     def _place(self, moment: datetime, arrival: int) -> int:
