@@ -83,7 +83,8 @@ def test_demo_runs_with_only_its_extra(image, origin, tmp_path):
     image.pip("uninstall", "--yes", "softsensor")
     image.pip("install", f"softsensor[demo] @ {url}")
     assert "torch" not in installed(image)
-    command, env = [image.bin / "softsensor-sim", "demo", "--duration", "3m"], outside_the_checkout()
+    command = [image.bin / "softsensor-sim", "demo", "--duration", "3m"]
+    env = {"HOME": str(tmp_path)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env, cwd=tmp_path) as demo:
         try:
             shown = ""
@@ -98,3 +99,4 @@ def test_demo_runs_with_only_its_extra(image, origin, tmp_path):
             demo.send_signal(signal.SIGINT)
             demo.communicate()
     assert demo.returncode == 0
+    assert not list(tmp_path.iterdir())  # ONNX Runtime's telemetry, if on, keeps a device id in HOME
