@@ -17,9 +17,9 @@ from softsensor.engine.projection import Now, Projection
 from softsensor.engine.readings import Fault
 from softsensor.engine.sensor import Predictions
 from softsensor.engine.slots import TargetSlots
-from softsensor.engine.spec import REVISION_SPAN, UnitSpec
+from softsensor.engine.spec import LATE_STEPS, REVISION_SPAN, UnitSpec
 from softsensor.engine.state import Parts, Stateful
-from softsensor.engine.stepper import LATE_STEPS, Closure, Stepper
+from softsensor.engine.stepper import Closure, Stepper
 from softsensor.engine.steps import step_of
 from softsensor.engine.tag_averages import TagAverages
 from softsensor.engine.tags import Tags

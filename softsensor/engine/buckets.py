@@ -8,13 +8,15 @@ import numpy as np
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.state import Stateful
 
-_ROWS = 120
+_SHORT, _LONG = 120, 1440  # rows in a block
 
 
 class Buckets(Stateful):
     SAVED = ("blocks",)
 
-    def __init__(self) -> None:
+    def __init__(self, wide: bool = False) -> None:
+        """A table of many columns has shorter blocks."""
+        self._rows = _SHORT if wide else _LONG
         self.blocks: dict[int, tuple[Floats, Ints]] = {}
 
     def add(self, row: Ints, column: Ints, value: Floats) -> None:
@@ -24,10 +26,10 @@ class Buckets(Stateful):
         if not len(row):
             return
         width = int(column.max()) + 1
-        block = row // _ROWS
+        block = row // self._rows
         for start, stop in pairwise([0, *(np.flatnonzero(block[1:] != block[:-1]) + 1).tolist(), len(row)]):
             sums, counts = self._block(int(block[start]), width)
-            place = (row[start:stop] - block[start] * _ROWS) * sums.shape[1] + column[start:stop]
+            place = (row[start:stop] - block[start] * self._rows) * sums.shape[1] + column[start:stop]
             np.add.at(sums.reshape(-1), place, value[start:stop])
             np.add.at(counts.reshape(-1), place, np.uint32(1))
 
@@ -38,10 +40,10 @@ class Buckets(Stateful):
     def read(self, start: int, stop: int, width: int = 1) -> tuple[Floats, Ints]:
         """The sums and counts of rows [start, stop)."""
         sums, counts = np.zeros((stop - start, width)), np.zeros((stop - start, width), np.uint32)
-        for block in range(start // _ROWS, (stop - 1) // _ROWS + 1):
+        for block in range(start // self._rows, (stop - 1) // self._rows + 1):
             if block in self.blocks:
-                first = block * _ROWS
-                low, high = max(start, first), min(stop, first + _ROWS)
+                first = block * self._rows
+                low, high = max(start, first), min(stop, first + self._rows)
                 pairs: Iterable[tuple[np.ndarray, np.ndarray]] = zip(
                     (sums, counts), self.blocks[block], strict=True
                 )
@@ -59,12 +61,14 @@ class Buckets(Stateful):
         return by_stretch(rows, lambda start, stop: self.means(start, stop)[:, 0])
 
     def forget(self, before: int) -> None:
-        if self.blocks and min(self.blocks) < before // _ROWS:
-            self.blocks = {block: part for block, part in self.blocks.items() if block >= before // _ROWS}
+        if self.blocks and min(self.blocks) < before // self._rows:
+            self.blocks = {
+                block: part for block, part in self.blocks.items() if block >= before // self._rows
+            }
 
     def _block(self, block: int, width: int) -> tuple[Floats, Ints]:
         if block not in self.blocks or self.blocks[block][0].shape[1] < width:
-            self.blocks[block] = self.read(block * _ROWS, (block + 1) * _ROWS, width)
+            self.blocks[block] = self.read(block * self._rows, (block + 1) * self._rows, width)
         return self.blocks[block]
 
 
@@ -78,6 +82,6 @@ def by_stretch(rows: Ints, read: Callable[[int, int], np.ndarray]) -> np.ndarray
     if not len(rows):
         return read(0, 0)
     stretches = (
-        np.split(rows, np.flatnonzero(np.diff(rows) > _ROWS) + 1) if rows[-1] - rows[0] > _ROWS else [rows]
+        np.split(rows, np.flatnonzero(np.diff(rows) > _SHORT) + 1) if rows[-1] - rows[0] > _SHORT else [rows]
     )
     return np.concatenate([read(int(part[0]), int(part[-1]) + 1)[part - part[0]] for part in stretches])

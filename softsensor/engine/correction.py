@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softsensor.domain.samples import Bools, Floats
+from softsensor.domain.samples import Bools, Floats, Ints
+from softsensor.engine.lessons import fading_sums, in_turn
 from softsensor.engine.state import Stateful
 
 _MAX_VARIANCE = 10.0  # at steady load some slopes are never seen, and their variance would grow for ever
@@ -53,34 +54,50 @@ class Correction(Stateful):
         self.loss = np.full((channels, ages, filters + 1), 1e-3)
         self.lessons = 0
 
-    def opinions(self, features: Floats) -> Floats:
-        """[channels, features] to [channels, ages, filters]."""
-        return (self.slopes @ features[:, None, :, None])[..., 0]
+    def follow(
+        self, features: Floats, before: Ints, taught: Floats, errors: Floats, known: Bools, elapsed: Floats
+    ) -> Floats:
+        """Every filter's opinion, [steps, channels, ages, filters], each after the lessons `before` it.
 
-    def weights(self) -> Floats:
-        weights = np.exp(self.loss * (-_SHARPNESS / self.loss.min(axis=2, keepdims=True)))
-        return weights / weights.sum(axis=2, keepdims=True)
+        A lesson has the features that it is `taught` on, the network's error, the channels for which
+        those are known, and the readings' worth of time since the last one.
+        """
+        opinions = np.empty((len(features), *self.loss.shape))
+        by_channel = self.slopes.reshape(len(self.slopes), -1, self.slopes.shape[-1])
+        flat, columns = opinions.reshape(*features.shape[:2], by_channel.shape[1], 1), features[..., None]
+        counted = known[..., None, None]
+        taught, errors, rates = taught[..., None] * counted, errors[..., None, None], 0.01 * counted
+        for lessons, row in in_turn(before, len(errors)):
+            for lesson in lessons:
+                self._learn(taught[lesson], errors[lesson], rates[lesson], elapsed[lesson])
+            if row is not None:
+                np.matmul(by_channel, columns[row], out=flat[row])
+        return opinions
 
-    def score(self, opinions: Floats, error: Floats, counts: Bools) -> None:
-        miss = np.abs(opinions - error[:, None, None]) + 1e-9
-        self.loss += counts[:, None, None] * (miss - (1 - _LOSS_MEMORY) * self.loss)
+    def weigh(self, before: Ints, opinions: Floats, errors: Floats, fresh: Bools) -> Floats:
+        """The filters' weights at each step. A lesson scores the `opinions` that were given for it."""
+        misses = np.abs(opinions - errors[..., None, None]) + 1e-9
+        losses = fading_sums(self.loss, misses, fresh[..., None, None], _LOSS_MEMORY)
+        self.loss, losses = losses[-1].copy(), losses[before]
+        weights = np.exp(losses * (-_SHARPNESS / losses.min(axis=-1, keepdims=True)))
+        return weights / weights.sum(axis=-1, keepdims=True)
 
-    def learn(self, features: Floats, error: Floats, counts: Bools, elapsed: float) -> None:
-        """`elapsed` is the readings' worth of time since the last one."""
-        channels, filters, size, _ = self.covariance.shape
-        variance = self.covariance.reshape(channels, filters, -1)[..., :: size + 1]
-        np.maximum(variance, np.minimum(variance + elapsed * self._walk, self._ceiling), out=variance)
-        slopes, column, counted = self.slopes[:, 0, :-1], features[:, :, None], counts[:, None, None]
-        spread = (self.covariance.reshape(channels, -1, size) @ column).reshape(slopes.shape)
-        surprise = error[:, None, None] - slopes @ column
-        magnitude = np.abs(surprise) + 1e-9
-        self.surprise += 0.01 * counted * (magnitude - self.surprise)
-        doubt = np.maximum(magnitude / (_USUAL_SURPRISES * self.surprise), 1)
-        gain = spread * (counted / (doubt * (1 + spread @ column)))
+    def _learn(self, column: Floats, error: Floats, rate: Floats, elapsed: float) -> None:
+        covariance, slopes = self.covariance, self.slopes[:, 0, :-1]
+        channels, filters, size = slopes.shape
+        variance = covariance.reshape(channels, filters, -1)[..., :: size + 1]
+        walk = self._walk if elapsed == 1 else elapsed * self._walk
+        np.maximum(variance, np.minimum(variance + walk, self._ceiling), out=variance)
+        spread = (covariance.reshape(channels, -1, size) @ column).reshape(slopes.shape)
+        surprise = error - slopes @ column
+        magnitude = np.abs(surprise)
+        self.surprise += rate * (magnitude - self.surprise)
+        bearable = _USUAL_SURPRISES * self.surprise + 1e-9
+        gain = spread * (bearable / (np.maximum(magnitude, bearable) * (1 + spread @ column)))
         slopes += gain * surprise
-        self.covariance -= np.einsum("cfi,cfj->cfij", gain, spread)
+        covariance -= np.einsum("cfi,cfj->cfij", gain, spread)
         self.lessons += 1
         if self.lessons % 8 == 0:
             self.slopes[:, self.lessons % self._refresh == 0] = self.slopes[:, :1]
         if self.lessons % 256 == 0:
-            self.covariance = (self.covariance + self.covariance.swapaxes(2, 3)) / 2  # against rounding
+            self.covariance = (covariance + covariance.swapaxes(2, 3)) / 2  # against rounding

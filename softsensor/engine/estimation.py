@@ -10,11 +10,12 @@ from softsensor.domain.predictor import Predictor
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.features import estimate_feature_count, estimate_features
 from softsensor.engine.health import Flaw, Health, InputProfile
+from softsensor.engine.lessons import Lessons
 from softsensor.engine.model import TargetProfile
 from softsensor.engine.readings import Arrivals
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Parts, Stateful
-from softsensor.engine.tracker import Lessons, Tracker
+from softsensor.engine.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,14 @@ class Estimation(Stateful):
 
     def __init__(self, spec: UnitSpec, inputs: InputProfile, targets: Sequence[TargetProfile]) -> None:
         self._inputs, self._targets, self._step = inputs, targets, spec.step
+        self._learns = not spec.frozen
         self._bounds = np.transpose([target.bounds(spec) for target in targets])
         self._mean, self._scale = np.transpose([(target.mean, target.scale) for target in targets])
         features = estimate_feature_count(len(inputs.names))
         self.trackers = Parts()
         for name in (target.name for target in targets):
             lag = max(spec.lag(name), 1)
-            self.trackers[name] = Tracker(np.array([0]), features, lag, spec.spacing(name), spec.frozen)
+            self.trackers[name] = Tracker(np.array([0]), features, lag, spec.spacing(name))
 
     def learned(self) -> dict[str, Any]:
         return {name: tracker.learned() for name, tracker in self.trackers.items()}
@@ -59,13 +61,10 @@ class Estimation(Stateful):
         for place, target in enumerate(self._targets):
             came, own = arrivals[target.name], network[:, place, None]
             due = np.maximum(came.at, came.step + 1)  # an estimate never uses the reading of its own step
-            lessons = Lessons(due, came.step, target.standardise(came.value), came.teaches)
+            lessons = Lessons(due, came.step, target.standardise(came.value))[came.teaches & self._learns]
             features = estimate_features(inputs, before, own, steps * self._step)
-            tracked = self.trackers[target.name].run(steps, own, features, widen, lessons)
-            results.append(
-                [tracked.value[:, 0], tracked.half_width[:, 0], tracked.unaided[:, 0], tracked.outage_width]
-            )
-        value, half_width, unaided, outage_width = np.transpose(results, (1, 2, 0)) * self._scale
+            results.append(self.trackers[target.name].run(steps, own, features, widen, lessons))
+        value, half_width, unaided, outage_width = np.concatenate(results, axis=2) * self._scale
         value, unaided = ((level + self._mean).clip(*self._bounds) for level in (value, unaided))
         return Estimates(value, half_width, uncorrected, unaided, outage_width)
 

@@ -57,7 +57,7 @@ class Rhythm(Stateful):
         self.weekly[hour % _WEEK] += 0.25 * self._pace * (reading - self.level - self.weekly[hour % _WEEK])
 
     def usual(self, hours: Ints, into: Floats) -> None:
-        into[:, 0], into[:, 1] = self.daily.take(hours % 24), self.weekly.take(hours % _WEEK)
+        into[:, 0], into[:, 1] = self.daily[hours % 24], self.weekly[hours % _WEEK]
         into += self.level
 
 

@@ -12,12 +12,13 @@ from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.estimation import widening
 from softsensor.engine.features import CHANGES, FORECAST_FEATURES, Rhythm, forecast_features
 from softsensor.engine.health import Health
+from softsensor.engine.lessons import Lessons, in_turn
 from softsensor.engine.model import TargetProfile
 from softsensor.engine.readings import Arrivals
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Parts, Stateful
 from softsensor.engine.steps import carry_forward
-from softsensor.engine.tracker import Lessons, Tracker
+from softsensor.engine.tracker import Tracker
 
 _BATCH = 256
 
@@ -63,14 +64,13 @@ class Forecasting(Stateful):
         self._targets, self._network, self._step = targets, network, spec.step
         self._leads = np.arange(1, horizon + 1)
         self._lags = np.array([spec.lag(target.name) for target in targets])
+        self._learns = not spec.frozen
         self._bounds = np.transpose([target.bounds(spec) for target in targets])
         self._mean, self._scale = np.transpose([(target.mean, target.scale) for target in targets])
         self.trackers, self.rhythms = Parts(), Parts()
         for name in (target.name for target in targets):
             spacing = spec.spacing(name)
-            self.trackers[name] = Tracker(
-                self._leads, FORECAST_FEATURES, spec.lag(name), spacing, spec.frozen
-            )
+            self.trackers[name] = Tracker(self._leads, FORECAST_FEATURES, spec.lag(name), spacing)
             self.rhythms[name] = Rhythm(spacing * spec.step)
 
     def learned(self) -> dict[str, Any]:
@@ -104,12 +104,14 @@ class Forecasting(Stateful):
         results = []
         for place, target in enumerate(self._targets):
             came, own = arrivals[target.name], network[..., place]
-            lessons = Lessons(came.at, came.step, target.standardise(came.value), came.teaches)
+            lessons = Lessons(came.at, came.step, target.standardise(came.value))[came.teaches]
             usual = self._usual(self.rhythms[target.name], steps, lessons)
             features = forecast_features(
                 known[..., place], estimates[:, place], own, usual, steps * self._step
             )
-            tracked = self.trackers[target.name].run(steps, own, features, widen, lessons)
+            tracked = self.trackers[target.name].run(
+                steps, own, features, widen, lessons[: len(lessons) * self._learns]
+            )
             results.append([tracked.value, tracked.half_width])
         value, half_width = np.transpose(results, (1, 2, 3, 0)) * self._scale
         return Forecasts(
@@ -119,9 +121,10 @@ class Forecasting(Stateful):
     def _usual(self, rhythm: Rhythm, steps: Ints, lessons: Lessons) -> Floats:
         hours = (steps[:, None] + self._leads) * self._step // HOUR
         usual = np.empty((*hours.shape, 2))
-        for row, readings in lessons.between(steps):
-            for step, reading in readings:
-                rhythm.learn(step * self._step, reading)
-            if row < len(steps):
+        times, readings = (lessons.step * self._step).tolist(), lessons.value.tolist()
+        for turn, row in in_turn(lessons.before(steps), len(lessons)):
+            for lesson in turn:
+                rhythm.learn(times[lesson], readings[lesson])
+            if row is not None:
                 rhythm.usual(hours[row], into=usual[row])
         return usual

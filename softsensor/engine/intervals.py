@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from softsensor.domain.samples import Bools
+from softsensor.domain.samples import Bools, Floats, Ints
+from softsensor.engine.lessons import in_turn
 from softsensor.engine.state import Stateful
 
 MISS_RATE = 0.1
 _SETTLED_RATE = 0.04
-_NARROWEST = 1e-4
+_NARROWEST = 1e-6
 
 
 class Intervals(Stateful):
@@ -20,9 +21,19 @@ class Intervals(Stateful):
         self.half_width = np.ones((channels, len(ages)))
         self.lessons = 0
 
-    def learn(self, missed: Bools, counts: Bools) -> None:
-        """`missed` is about the intervals that were really issued."""
-        self.lessons += 1
-        rate = np.maximum(self._settled_rate, 10 / (self.lessons + 15))
-        self.half_width *= np.exp(rate * counts[:, None] * (missed - MISS_RATE))
-        np.maximum(self.half_width, _NARROWEST, out=self.half_width)
+    def follow(self, issued: Floats, before: Ints, rows: Ints, errors: Floats, fresh: Bools) -> None:
+        """Fills the last steps of `issued` with their half-widths, each after the lessons `before` it.
+
+        A lesson's absolute errors are held against the intervals that were really issued, in `rows`.
+        """
+        lessons = self.lessons + 1 + np.arange(len(rows))
+        rates = np.maximum(self._settled_rate, 10 / (lessons[:, None, None] + 15)) * fresh[..., None]
+        wider, narrower = np.exp(rates * (1 - MISS_RATE)), np.exp(rates * -MISS_RATE)
+        channels, new = np.arange(issued.shape[1]), issued[len(issued) - len(before) :]
+        for turn, row in in_turn(before, len(rows)):
+            for lesson in turn:
+                missed = errors[lesson] + _NARROWEST > issued[rows[lesson], channels]
+                self.half_width *= np.where(missed, wider[lesson], narrower[lesson])
+            if row is not None:
+                new[row] = self.half_width
+        self.lessons += len(rows)

@@ -12,6 +12,7 @@ from softsensor.engine.periods import AverageRules
 Role = Literal["process", "analyser", "totaliser", "ignore"]
 
 REVISION_SPAN = 48 * HOUR  # how far behind the newest step a sample still counts
+LATE_STEPS = 360  # how late a sample still mends its step's mean, and a reading still teaches
 
 
 @dataclass(frozen=True)

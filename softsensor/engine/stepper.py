@@ -8,16 +8,14 @@ import numpy as np
 
 from softsensor.domain.samples import Ints, Samples
 from softsensor.engine.alarms import Alarms
-from softsensor.engine.clock import NEVER
 from softsensor.engine.held import Held
 from softsensor.engine.intake import Intake, Release
 from softsensor.engine.readings import Arrivals, Readings
-from softsensor.engine.spec import REVISION_SPAN, UnitSpec
+from softsensor.engine.spec import LATE_STEPS, REVISION_SPAN, UnitSpec
 from softsensor.engine.state import Parts, Stateful, decode, encode
 from softsensor.engine.steps import StepTable, step_of
 from softsensor.engine.tags import Tags
 
-LATE_STEPS = 360  # how far back a late sample still mends its step's mean
 _STRETCH = 1024  # steps that close in one go
 
 
@@ -109,8 +107,6 @@ class Stepper(Stateful):
             closed = through
 
     def _forget(self, closed: int) -> None:
-        if closed == NEVER:
-            return
         self.table.forget(closed - self._depth)
         for readings in self.readings.values():
             readings.forget(closed - self._depth - REVISION_SPAN // self.step)

@@ -34,8 +34,14 @@ def carry_forward(table: Floats, limit: Ints | int) -> Floats:
 
 class StepTable(Buckets):
     def __init__(self, spec: UnitSpec, tags: Tags, held: Parts) -> None:
-        super().__init__()
+        super().__init__(wide=True)
+        self._running: dict[bytes, Bools] = {}  # several parts ask about the same steps
         self._spec, self._tags, self._held = spec, tags, held
+
+    def forget(self, before: int) -> None:
+        """Called before any sample is added, which may change what was known."""
+        super().forget(before)
+        self._running.clear()
 
     def step_means(self, start: int, stop: int) -> Floats:
         """[steps, tags] for steps [start, stop)."""
@@ -61,8 +67,11 @@ class StepTable(Buckets):
         condition = self._spec.running_when
         if condition is None:
             return np.ones(len(steps), bool)
-        level = by_stretch(steps, partial(self.inputs, [condition.tag]))[:, 0]
-        return condition.holds(level) | np.isnan(level)
+        key = steps.tobytes()
+        if key not in self._running:
+            level = by_stretch(steps, partial(self.inputs, [condition.tag]))[:, 0]
+            self._running[key] = condition.holds(level) | np.isnan(level)
+        return self._running[key]
 
 
 def _gains(total: Floats, longest: int) -> Floats:

@@ -24,7 +24,7 @@ class TagAverages(Stateful):
 
     def __init__(self, spec: UnitSpec, tags: Tags, held: Parts) -> None:
         self._spec, self._tags, self._held = spec, tags, held
-        self.cells = Buckets()
+        self.cells = Buckets(wide=True)
         self.due: dict[int, list[int]] = {}  # by hour: the columns with something new to report
         self.revisions: dict[int, dict[int, int]] = {}  # by hour and column: the last one sent
 

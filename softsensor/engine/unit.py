@@ -23,9 +23,9 @@ from softsensor.engine.model import Model
 from softsensor.engine.regime import RegimeWatch
 from softsensor.engine.rolling_hurst import RollingHurst
 from softsensor.engine.sensor import Sensor
-from softsensor.engine.spec import UnitSpec
+from softsensor.engine.spec import LATE_STEPS, UnitSpec
 from softsensor.engine.state import Parts, Stateful, decode, encode
-from softsensor.engine.stepper import LATE_STEPS, Closure, Stepper
+from softsensor.engine.stepper import Closure, Stepper
 from softsensor.engine.steps import step_of
 from softsensor.engine.tags import Tags
 
