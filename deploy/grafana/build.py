@@ -193,7 +193,9 @@ def model_health() -> Json:
             "custom": {"thresholdsStyle": {"mode": "dashed"}},
         }
 
-    error = line("Error", "Mean absolute, over about 200 readings.", "residual", 'mean("rolling_mae")', min=0)
+    errors = means("residual", GAS, {"Estimate": "rolling_mae", "Last reading": "last_reading_mae"})
+    colours = field("Estimate", "blue"), field("Last reading", "gray")
+    error = chart("Error", "Mean absolute, over about 200 readings.", [errors], *colours, min=0)
     coverage = line(
         "Coverage",
         "The share of readings within the band. It should stay near 90 %.",
@@ -251,7 +253,8 @@ def fleet() -> Json:
     accuracy = table(
         "Accuracy",
         "Over about 200 readings. Coverage should be near 90 %.",
-        'SELECT "rolling_mae" AS "Error", "rolling_coverage" AS "Coverage" FROM "residual" '
+        'SELECT "rolling_mae" AS "Error", "last_reading_mae" AS "Error of the last reading", '
+        '"rolling_coverage" AS "Coverage" FROM "residual" '
         f"WHERE {GAS} {LATELY} GROUP BY {each} {NEWEST}",
         field("Coverage", unit="percentunit", thresholds=thresholds("orange", (0.8, "green")), **COLOURED),
         link,

@@ -2,6 +2,7 @@
 
 import re
 import ssl
+from base64 import b64encode
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
@@ -140,6 +141,15 @@ class InfluxSettings(ServerSettings):
         if token and not token.isprintable():
             raise UserError("influxdb.token holds a line break or the like. Give the token alone.")
         return token
+
+    def authorization(self) -> str | None:
+        """The HTTP header. Secrets are read each time, so that their files may change."""
+        if token := self.read_token():
+            return f"Token {token}"
+        if not (password := self.read_password()):
+            return None
+        account = f"{self.username}:{password}"
+        return f"Basic {b64encode(account.encode()).decode()}" if self.api == "v1" else f"Token {account}"
 
 
 class WebSettings(Section):

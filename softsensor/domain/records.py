@@ -93,6 +93,7 @@ class Residual(msgspec.Struct, gc=False):
     estimate: float | None
     rolling_mae: float | None
     rolling_coverage: float | None
+    last_reading_mae: float | None = None  # the rolling error of going by the last reading instead
 
 
 class Alarm(msgspec.Struct, gc=False):

@@ -45,7 +45,10 @@ class Sensor(Stateful):
         self.estimation = Estimation(spec, model.inputs, model.targets)
         self.forecasting = Forecasting(spec, model.targets, model.forecaster, model.horizon)
         self.targets = Parts(
-            {target.name: TargetWatch(target, spec.step, alarms) for target in model.targets}
+            {
+                target.name: TargetWatch(target, spec.step, spec.lag(target.name), alarms)
+                for target in model.targets
+            }
         )
         self.inputs = InputWatch(model.inputs.names, spec.step, alarms)
         self.newest_reading = dict.fromkeys(self._names, NEVER)

@@ -18,13 +18,14 @@ _DRIFT_RAISE, _DRIFT_CLEAR = 1.0, 0.6  # in standard deviations of the target in
 
 
 class TargetWatch(Stateful):
-    SAVED = ("half_widths", "scored", "error", "coverage", "correction")
+    SAVED = ("half_widths", "scored", "error", "last_reading_error", "coverage", "correction", "recent")
 
-    def __init__(self, target: TargetProfile, step: int, alarms: Alarms) -> None:
-        self._target, self._step, self._alarms = target, step, alarms
+    def __init__(self, target: TargetProfile, step: int, lag: int, alarms: Alarms) -> None:
+        self._target, self._step, self._lag, self._alarms = target, step, max(lag, 1), alarms
+        self.recent: list[list[float]] = []  # steps and readings, from the last that an estimate could know
         self.half_widths = Buckets()
         self.scored = 0
-        self.error = self.coverage = self.correction = 0.0
+        self.error = self.last_reading_error = self.coverage = self.correction = 0.0
 
     def residuals(self, came: Arrivals, estimates: Buckets, first_step: int) -> list[Residual]:
         wanted = came.step >= first_step
@@ -34,13 +35,19 @@ class TargetWatch(Stateful):
             *(column.tolist() for column in columns), strict=True
         ):
             record = Residual(to_datetime(step * self._step), self._target.name, measured, None, None, None)
+            while len(self.recent) > 1 and self.recent[1][0] <= step - self._lag:
+                del self.recent[0]
+            last = self.recent[0][1] if self.recent else estimate
+            self.recent.append([step, measured])
             if estimate == estimate:
                 record.estimate, error = estimate, abs(measured - estimate)
                 self.scored = min(self.scored + 1, _MEMORY)
                 self.error += (error - self.error) / self.scored
+                self.last_reading_error += (abs(measured - last) - self.last_reading_error) / self.scored
                 self.coverage += ((error <= half_width) - self.coverage) / self.scored
             if self.scored:
                 record.rolling_mae, record.rolling_coverage = self.error, self.coverage
+                record.last_reading_mae = self.last_reading_error
             records.append(record)
         return records
 

@@ -1,7 +1,6 @@
 """History from the step means that the daemon has written to InfluxDB."""
 
 import json
-from base64 import b64encode
 from collections.abc import Iterator
 from http.client import HTTPException
 from typing import Any
@@ -52,7 +51,7 @@ class StepMeans:
             "chunked": "true",
         }
         request = Request(f"{settings.url}/query?{urlencode(form)}")
-        if credentials := _authorization(settings):
+        if credentials := settings.authorization():
             request.add_unredirected_header("Authorization", credentials)
         opener = build_opener(
             ProxyHandler({}), HTTPSHandler(context=settings.tls())
@@ -70,10 +69,3 @@ class StepMeans:
                 f"InfluxDB at {settings.url} gave no history ({why}). "
                 "Check the server, and url, bucket and the credentials under [influxdb]."
             ) from None
-
-
-def _authorization(settings: InfluxSettings) -> str | None:
-    if token := settings.read_token():
-        return f"Token {token}"
-    account = f"{settings.username}:{settings.read_password() or ''}"
-    return f"Basic {b64encode(account.encode()).decode()}" if settings.username else None

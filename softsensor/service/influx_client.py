@@ -1,7 +1,6 @@
 """One write to InfluxDB, and what came of it."""
 
 import asyncio
-from base64 import b64encode
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib import import_module
@@ -78,12 +77,8 @@ class InfluxClient:
         return Reply(response.status, " ".join(text.split())[:500], retry_after)
 
     def _credentials(self) -> tuple[dict[str, str], list[str]]:
-        """The header, and the secrets in it. Read for each write, so that a secret's file may change."""
-        if token := self._settings.read_token():
-            return {"Authorization": f"Token {token}"}, [token]
-        if not (password := self._settings.read_password()):
+        """The header, and the secrets in it."""
+        if not (header := self._settings.authorization()):
             return {}, []
-        encoded = b64encode(f"{self._settings.username}:{password}".encode()).decode()
-        if self._settings.api == "v1":
-            return {"Authorization": f"Basic {encoded}"}, [encoded, password]
-        return {"Authorization": f"Token {self._settings.username}:{password}"}, [password]
+        secrets = header.partition(" ")[2], self._settings.read_password()
+        return {"Authorization": header}, [secret for secret in secrets if secret]

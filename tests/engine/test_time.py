@@ -160,9 +160,15 @@ def test_a_reading_describes_the_step_a_delay_earlier():
     assert (label(residual), residual.measured) == (T0 + 5 * STEP, rows[-1][2])
 
 
+def test_the_rolling_error_stands_beside_that_of_the_last_reading():
+    rows = [(name, time, 100 + (time - T0) / STEP if name == "NOx" else v) for name, time, v in scans(1200)]
+    residual = of(feed(engine(model(), {"delay": "2m"}), rows), "residual")[-1]
+    assert residual.last_reading_mae == pytest.approx(4, abs=0.01)  # it climbs by 1 a step
+
+
 def test_an_on_change_tag_is_averaged_by_time_and_held_for_an_hour():
     unit = engine(tags={"valve": {"on_change": True}})
-    rows = scans(400, names=["NOx"]) + [("valve", T0, 10.0), ("valve", T0 + 45 * MINUTE, 50.0)]
+    rows = [*scans(400, names=["NOx"]), ("valve", T0, 10.0), ("valve", T0 + 45 * MINUTE, 50.0)]
     averages = of(feed(unit, sorted(rows, key=lambda row: row[1])), "average", tag="valve")
     assert [(a.value, a.coverage) for a in averages] == [(20, 1), (50, 0.75)]
 

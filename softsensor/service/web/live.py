@@ -89,7 +89,13 @@ def _gas(engine: Engine, name: str, trace: Trace) -> Fields:
             for period, limit in limits.items()
         ],
         "hurst": trace.hurst.get(name),
-        "accuracy": {"error": watch.error, "coverage": watch.coverage} if watch and watch.scored else None,
+        "accuracy": {
+            "error": watch.error,
+            "last_reading": watch.last_reading_error,
+            "coverage": watch.coverage,
+        }
+        if watch and watch.scored
+        else None,
     }
 
 

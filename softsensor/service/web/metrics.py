@@ -101,8 +101,9 @@ def _accuracy(hub: Hub) -> Iterator[Metric]:
     }
     for name, meaning, field in (
         ("mean_absolute_error", "The estimate's rolling error.", "error"),
+        ("last_reading_absolute_error", "The rolling error of the last reading.", "last_reading_error"),
         ("interval_coverage_ratio", "The rolling share of readings in the 90 % interval.", "coverage"),
-        ("scored_readings", "How many readings those two rest on, up to 200.", "scored"),
+        ("scored_readings", "How many readings those three rest on, up to 200.", "scored"),
         ("correction", "The rolling mean of the online correction.", "correction"),
     ):
         values = {key: getattr(watch, field) for key, watch in watches.items()}

@@ -66,7 +66,7 @@ function figures(unit, { readings, estimate, forecast }) {
 function trust({ accuracy, hurst, limits }) {
   const parts = [
     !limits.length && "no limit set",
-    accuracy && `mean error ${number(accuracy.error)}`,
+    accuracy && `mean error ${number(accuracy.error)} (last reading: ${number(accuracy.last_reading)})`,
     accuracy && `${percent(accuracy.coverage)} of readings in the band`,
     hurst?.value != null && `Hurst ${hurst.value.toFixed(2)}, ${hurst.regime?.replace("_", "-")}`,
   ];
