@@ -1,6 +1,6 @@
 """Publishing at QoS 1, in order, faster than a daemon can take it.
 
-paho connects, logs in and keeps the connection alive. The messages are framed here and written in bursts,
+paho connects, logs in and keeps the connection alive. The messages bypass it and are written in bursts,
 since paho's own `publish` costs more for each of them than the daemon spends on it.
 """
 
@@ -12,11 +12,12 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from softsensor.config.service import MqttSettings
 from softsensor.domain.errors import UserError
+from softsensor.service.framing import publish_packet
 
 PATIENCE = 60  # seconds for which a lost or silent broker is waited for
 _BURST_MESSAGES = 2000
 _BURST_BYTES = 1 << 20
-_PUBLISH_QOS_1, _PUBACK = 0x32, 0x40
+_PUBACK = 0x40
 
 
 class Message(NamedTuple):
@@ -53,16 +54,9 @@ class Publisher:
         self._client.disconnect()
 
     def send(self, message: Message) -> None:
-        burst, topic = self._burst, message.topic.encode()
         self._count += 1
-        burst.append(_PUBLISH_QOS_1 | message.retain)
-        length = len(topic) + len(message.payload) + 4
-        while length > 127:
-            length, low = divmod(length, 128)
-            burst.append(low | 128)
-        burst.append(length)
-        burst += len(topic).to_bytes(2) + topic + self._count.to_bytes(2) + message.payload
-        if self._count >= _BURST_MESSAGES or len(burst) >= _BURST_BYTES:
+        self._burst += publish_packet(*message, self._count, version5=False)
+        if self._count >= _BURST_MESSAGES or len(self._burst) >= _BURST_BYTES:
             self._flush()
 
     def wait_until(self, moment: float) -> None:

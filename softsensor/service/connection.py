@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, cast
 
 import paho.mqtt.client as paho
@@ -14,7 +15,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from softsensor.config.service import MqttSettings
 from softsensor.domain.durations import SECOND
-from softsensor.service.framing import Framing
+from softsensor.service.framing import Framing, publish_packet, read_puback
 from softsensor.service.inflow import Inflow
 
 FOREVER = 0xFFFFFFFF
@@ -55,9 +56,17 @@ class _Paho(paho.Client):
         self.outgoing += data
         return len(data)
 
+    def new_packet_id(self) -> int:
+        return self._mid_generate()
+
     def setblocking(self, flag: bool) -> None: ...
 
     def close(self) -> None: ...
+
+
+@cache
+def _puback_reason(code: int) -> ReasonCode:
+    return ReasonCode(PacketTypes.PUBACK, identifier=code)
 
 
 class Connection(asyncio.Protocol):
@@ -82,10 +91,9 @@ class Connection(asyncio.Protocol):
             protocol=paho.MQTTv5 if version5 else paho.MQTTv311,
             reconnect_on_failure=False,
         )
-        self._paho.max_inflight_messages = 0  # `publish` keeps to the broker's limit, which paho does not
         self._paho.on_connect = self._on_connect
         self._paho.on_disconnect = self._on_disconnect
-        self._paho.on_subscribe = self._paho.on_publish = self._on_reply
+        self._paho.on_subscribe = self._on_reply
 
     async def open(self, patience: float | None = None) -> None:
         """`patience` is how many seconds the broker has to answer, if less than the configured timeout."""
@@ -129,7 +137,7 @@ class Connection(asyncio.Protocol):
         ids: list[int] = []
         answers: list[ReasonCode] = []
         for topic, payload, retain in messages:
-            ids.append(self._paho.publish(topic, payload, 1, retain).mid)
+            ids.append(self._queue(topic, payload, retain))
             if len(ids) == self._send_window:
                 answers += await self._answers(ids)
                 ids = []
@@ -138,14 +146,14 @@ class Connection(asyncio.Protocol):
     def send(self, messages: Iterable[tuple[str, bytes]]) -> None:
         """At QoS 0."""
         for topic, payload in messages:
-            self._replies.pop(self._paho.publish(topic, payload).mid, None)
+            self._paho.publish(topic, payload)
         self._flush()
 
     async def close(self, with_will: bool = False) -> None:
         """Waits for the broker to hang up, as closing first could cut off the last acknowledgements."""
         try:
             if with_will and self._session.will:
-                self._paho.publish(*self._session.will, qos=1, retain=True)
+                self._queue(*self._session.will, retain=True)
             self._paho.on_disconnect = None
             self._paho.disconnect()
             self._flush()
@@ -207,6 +215,12 @@ class Connection(asyncio.Protocol):
         self._changed.set()
         self.transport.abort()
 
+    def _queue(self, topic: str, payload: bytes, retain: bool) -> int:
+        packet_id = self._paho.new_packet_id()
+        self._replies.pop(packet_id, None)  # a stray answer must not pass for this one's
+        self._paho.outgoing += publish_packet(topic, payload, retain, packet_id, self.version5)
+        return packet_id
+
     def _flush(self) -> None:
         data, self._paho.outgoing = self._paho.outgoing, bytearray()
         self.write(data)
@@ -221,6 +235,8 @@ class Connection(asyncio.Protocol):
     def _on_packet(self, packet: bytes) -> None:
         if packet == _PINGRESP:
             self.inflow.note_pong()
+        elif puback := read_puback(packet):
+            self._replies[puback[0]] = _puback_reason(puback[1])
         else:
             self._paho.incoming = packet
             self._paho.loop_read()

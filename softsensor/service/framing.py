@@ -1,7 +1,7 @@
-"""Cuts the broker's byte stream into packets.
+"""Cuts the broker's byte stream into packets, and writes messages as packets.
 
-Incoming messages are read here and all other packets go to paho: paho spends some 40 µs on an
-MQTT 5 message where this spends one, and holds a message of any size in memory several times over.
+Messages and their acknowledgements are handled here and all other packets by paho: paho spends some
+40 µs on an MQTT 5 message where this spends one, and holds one of any size in memory several times over.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from softsensor.payloads.router import MAX_PAYLOAD, Message
 
 _PUBLISH, _PUBACK = 0x30, b"\x40\x02"
-_DUP_OR_RETAIN, _QOS = 0x09, 0x06
+_DUP_OR_RETAIN, _QOS, _QOS_1 = 0x09, 0x06, 0x02
 _LONGEST_HEAD = 2 + 65535 + 2  # topic and packet id
 
 
@@ -23,6 +23,26 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
         if byte < 128:
             return number, at
     raise ValueError("a length of over four bytes")
+
+
+def publish_packet(topic: str, payload: bytes, retain: bool, packet_id: int, version5: bool) -> bytes:
+    """At QoS 1."""
+    name = topic.encode()
+    head, size = bytearray([_PUBLISH | _QOS_1 | retain]), len(name) + 4 + version5 + len(payload)
+    while size > 127:
+        size, low = divmod(size, 128)
+        head.append(low | 128)
+    head.append(size)
+    no_properties = b"\0" * version5
+    return b"".join((head, len(name).to_bytes(2), name, packet_id.to_bytes(2), no_properties, payload))
+
+
+def read_puback(packet: bytes) -> tuple[int, int] | None:
+    """Its packet id and reason code, which is 0 where it has none; None for any other packet."""
+    if packet[0] != _PUBACK[0]:
+        return None
+    _, at = _varint(packet, 1)
+    return int.from_bytes(packet[at : at + 2]), int.from_bytes(packet[at + 2 : at + 3])
 
 
 class Framing:

@@ -1,7 +1,7 @@
 """Records as InfluxDB line protocol, with times in milliseconds."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -27,17 +27,25 @@ def record_lines(unit: str, record: Record) -> Iterator[str]:
     if isinstance(record, Forecast):
         del fields["points"]
         fields["issued"] = format_time(to_time(record.issued))
+        series, shared = _spelled(series, fields)
         for point in record.points:
-            yield from _line(series, fields | asdict(point))
+            yield from _line(series, asdict(point), shared)
         return
     if isinstance(record, Average) and record.revision:
         fields["reason"] = record.reason or ""  # InfluxDB would keep that of the revision before
     yield from _line(series, fields)
 
 
-def _line(series: str, fields: dict[str, Any]) -> Iterator[str]:
-    """Null is left out, and a line without fields is not written."""
+def _line(series: str, fields: dict[str, Any], shared: Sequence[str] = ()) -> Iterator[str]:
+    """A line without fields is not written. `shared` are fields that are spelled already."""
     time = to_time(fields.pop("time"))
+    series, own = _spelled(series, fields)
+    if shared or own:
+        yield f"{series} {','.join([*shared, *own])} {time}"
+
+
+def _spelled(series: str, fields: dict[str, Any]) -> tuple[str, list[str]]:
+    """The series with the tags among the fields, and the other fields. Null is left out."""
     written = []
     for key, value in fields.items():
         kind = type(value)
@@ -53,5 +61,4 @@ def _line(series: str, fields: dict[str, Any]) -> Iterator[str]:
         elif value is not None:
             text = format_time(to_time(value)) if kind is datetime else str(value).translate(_IN_STRING)
             written.append(f'{key}="{text}"')
-    if written:
-        yield f"{series} {','.join(written)} {time}"
+    return series, written

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softsensor.payloads.router import MAX_PAYLOAD
-from softsensor.service.framing import Framing
+from softsensor.service.framing import Framing, publish_packet, read_puback
 
 PINGRESP = b"\xd0\x00"
 
@@ -51,3 +51,17 @@ def test_oversized_message_is_acknowledged_without_its_payload(excess, size):
     received, acknowledgements, _ = read(stream, size, True)
     assert [each[:2] for each in received] == [(b"big", None if excess else payload), (b"next", b"1")]
     assert acknowledgements == b"\x40\x02\x00\x07\x40\x02\x00\x08"
+
+
+@given(st.text(min_size=1), st.integers(0, 20_000), st.booleans(), st.integers(1, 65535), st.booleans())
+def test_message_is_written_as_specified(topic, size, retain, packet_id, version5):
+    expected = publish(topic.encode(), bytes(size), 2 + retain, packet_id, b"" if version5 else None)
+    assert publish_packet(topic, bytes(size), retain, packet_id, version5) == expected
+
+
+def test_acknowledgement_is_read_with_and_without_its_reason():
+    assert read_puback(b"\x40\x02\x01\x02") == (258, 0)
+    assert read_puback(b"\x40\x03\x00\x07\x87") == (7, 0x87)
+    explained = b"\x00\x07\x97" + length(203) + b"\x1f\x00\xc8" + b"x" * 200
+    assert read_puback(b"\x40" + length(len(explained)) + explained) == (7, 0x97)
+    assert read_puback(PINGRESP) is None
