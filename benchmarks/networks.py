@@ -12,10 +12,10 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
-import onnxruntime
 import torch
 
 from benchmarks import ett
+from softsensor.bundle.runtime import OnnxNetwork
 from softsensor.engine.model import TargetProfile
 from softsensor.training.export import export_onnx
 from softsensor.training.networks import NETWORKS, Network, Shape, build_network
@@ -43,15 +43,13 @@ def one_window(name: str, network: Network, most_ms: float | None = None) -> dic
         weights.data += 0.01 * torch.randn_like(weights)
     window = torch.randn(1, network.shape.lookback, network.shape.tags)
     model = as_served(network)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(export_onnx(model, window), options)
-    served = milliseconds(partial(session.run, None, {"windows": window.numpy()}), 500)
+    rows = window.double().numpy()  # both start from an array of step means, and give an array
+    served = milliseconds(partial(OnnxNetwork(export_onnx(model, window)), rows), 500)
     eager = []
     for threads in (1, torch.get_num_threads()):
         torch.set_num_threads(threads)
         with torch.inference_mode():
-            eager.append(milliseconds(partial(model, window), 200))
+            eager.append(milliseconds(lambda: model(torch.from_numpy(rows).float()).numpy(), 200))
     return {
         "work": f"one window, {name}",
         "ms": round(served, 4),
