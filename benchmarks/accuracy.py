@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from benchmarks.cases import LEAD, QUESTIONS, Plant, pose, read_plants
 
+from benchmarks.cases import LEAD, QUESTIONS, Plant, pose, read_plants
 from softsensor.bundle.folder import load_bundle
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import parse_duration, to_time

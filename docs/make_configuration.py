@@ -53,7 +53,8 @@ def _tables(section: type[BaseModel], path: str) -> Iterator[str]:
                 named = ".NAME" if get_origin(field.annotation) is dict else ""
                 inner.append((kind, f"{path}.{key}{named}".lstrip(".")))
         if field.description:
-            yield f"| `{key}` | {_default(field)} | {' '.join(field.description.split())}{_choices(field)} |\n"
+            meaning = " ".join(field.description.split()) + _choices(field)
+            yield f"| `{key}` | {_default(field)} | {meaning} |\n"
     for kind, inner_path in inner:
         yield from _tables(kind, inner_path)
 
