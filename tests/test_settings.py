@@ -41,6 +41,7 @@ def test_the_environment_overrides_the_file(load, monkeypatch):
         ({"target": 'limits = { "2h" = 3 }'}, ["'2h'", "1h"]),
         ({"target": "range = [5, 1]"}, ["range", "lower bound first"]),
         ({"unit": 'timezone = "Europe/Berlim"'}, ["timezone", "Europe/Berlin"]),
+        ({"unit": 'timezone = "CEST"'}, ["such as 'Europe/Berlin'"]),
         ({"unit": "horizon = 0"}, ["horizon = 0", "1"]),
         ({"unit": 'inputs = ["NOx"]'}, ["'NOx'", "Remove it from inputs"]),
         ({"unit": "horizon ="}, ["not valid TOML", "line 5"]),

@@ -31,7 +31,8 @@ def show_traffic(traffic: Traffic, units: Mapping[str, UnitSettings]) -> list[st
         if reason != "own_output":
             example = _printable(traffic.examples[unit, reason])
             console.print(
-                f"Dropped for {unit or 'no unit'}: {count:,} {reason}, such as {example}", soft_wrap=True
+                f"Dropped for {unit or 'no unit'}: {count:,} {reason}, such as {example}. See docs/payloads.md",
+                soft_wrap=True,
             )
     return problems
 

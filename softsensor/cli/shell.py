@@ -43,6 +43,10 @@ def run_app(app: typer.Typer) -> None:
             f"This command needs the {extra!r} extra, as {error.name} is not installed. "
             f'In the softsensor folder, run: pip install ".[{extra}]"'
         )
+    except ImportError as error:  # some libraries report Ctrl-C during their import in this way
+        if not isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise
+        sys.exit(130)
     except OSError as error:
         if error.filename is None:
             raise

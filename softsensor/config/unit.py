@@ -123,7 +123,8 @@ class UnitSettings(Section):
         try:
             ZoneInfo(name)
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            hint = did_you_mean(name, available_timezones()) or " Use a name such as 'Europe/Berlin'."
+            places = [zone for zone in available_timezones() if "/" in zone]  # CEST is not a misspelt EST
+            hint = did_you_mean(name, places) or " Use a name such as 'Europe/Berlin'."
             raise ValueError(f"{name!r} is not a time zone.{hint}") from None
         return name
 

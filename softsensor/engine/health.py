@@ -81,7 +81,7 @@ def assess(profile: InputProfile, table: Floats) -> Health:
     flaws[flat_runs(table) >= profile.flat_limit] = Flaw.STUCK
     flaws[np.isnan(table)] = Flaw.MISSING
     failed = flaws >= Flaw.WILD
-    usable = failed.sum(axis=1) <= (table.shape[1] + 1) // 3
+    usable = failed.sum(axis=1) <= table.shape[1] // 3
     values = table.clip(profile.low - span / 10, profile.high + span / 10)
     if failed.any():
         values = np.where(failed, profile.mean, values)

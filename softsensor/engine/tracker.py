@@ -83,6 +83,7 @@ class Tracker(Stateful):
         errors = (lessons.value[:, None] - self._issue("network", network)[own]) * known
         fresh = known & self._issue("fresh", missed == 0)[rows]
 
+        learned = self.correction.lessons + before
         taught = self._issue("features", features)[own]
         opinions = self.correction.follow(features, before, taught, errors, known, elapsed)
         weights = self.correction.weigh(before, self._issue("opinions", opinions)[own], errors, fresh)
@@ -101,7 +102,7 @@ class Tracker(Stateful):
         value, half_width = blends[..., 0].copy(), widths[..., 0].copy()
         for row in missed.nonzero()[0] if self._estimating else ():
             value[row], half_width[row] = self._in_outage(
-                weights[row, 0] @ opinions[row, 0, 0], widths[row, 0], missed[row]
+                weights[row, 0] @ opinions[row, 0, 0], widths[row, 0], missed[row], learned[row]
             )
         outage_width = np.sqrt(np.maximum(half_width**2 - widths[..., 0] ** 2, 0))
         self.last_lesson = int(newest[-1])
@@ -122,10 +123,14 @@ class Tracker(Stateful):
         keep[0] = True
         self.issued = {name: rows[keep] for name, rows in self.issued.items()}
 
-    def _in_outage(self, blends: Floats, widths: Floats, missed: int) -> tuple[float, float]:
+    def _in_outage(self, blends: Floats, widths: Floats, missed: int, lessons: int) -> tuple[float, float]:
         """The live filters, with the weights and the interval that suit the reading's age."""
         age, ages = min(np.log1p(missed), self._ages[-1] + 3), self._ages
         # Strictly wider with age, even where the copies have happened to do as well as the live filters.
         widths = np.maximum.accumulate(widths) * (1 + 0.005 * ages)
         beyond = 1 + 0.1 * max(age - ages[-1], 0)
-        return float(np.interp(age, ages, blends)), float(np.interp(age, ages, widths) * beyond)
+        # A copy that has not been renewed yet says nothing about which filters last.
+        tried = max(int((3 * np.expm1(ages) <= lessons).sum()), 1)
+        return float(np.interp(age, ages[:tried], blends[:tried])), float(
+            np.interp(age, ages, widths) * beyond
+        )

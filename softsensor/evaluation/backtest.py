@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
 import numpy as np
@@ -9,9 +10,16 @@ import numpy as np
 from softsensor.bundle.folder import Bundle
 from softsensor.bundle.serving import build_engine
 from softsensor.config.unit import UnitSettings
-from softsensor.domain.durations import DAY, format_duration, format_time, to_datetime
+from softsensor.domain.durations import (
+    DAY,
+    format_duration,
+    format_time,
+    parse_duration,
+    to_datetime,
+    to_time,
+)
 from softsensor.domain.errors import UserError
-from softsensor.domain.records import Alarm, Record, moment_of
+from softsensor.domain.records import Alarm, Average, Record, moment_of
 from softsensor.domain.samples import Samples
 from softsensor.evaluation.metrics import Metrics, target_metrics
 from softsensor.evaluation.outages import OutageRunner, plan_outages
@@ -92,7 +100,7 @@ def _cut(chunks: Iterable[Samples], times: list[int]) -> Iterator[tuple[Samples,
 
 
 class _From:
-    """Drops the records before `start`, except for the alarms that are still active then."""
+    """Drops the records before `start`, except for the alarms and averages that are still open then."""
 
     def __init__(self, start: int | None) -> None:
         self._start = None if start is None else to_datetime(start)
@@ -103,7 +111,7 @@ class _From:
             return records
         kept = []
         for record in records:
-            if moment_of(record) >= self._start:
+            if moment_of(record) >= self._start or _ends_after(record, self._start):
                 kept.append(record)
             elif isinstance(record, Alarm):
                 self._alarms[record.name] = record
@@ -111,3 +119,9 @@ class _From:
             return kept
         earlier, self._alarms = self._alarms.values(), {}
         return [*(alarm for alarm in earlier if alarm.active), *kept]
+
+
+def _ends_after(record: Record, start: datetime) -> bool:
+    return isinstance(record, Average) and to_time(record.time) + parse_duration(record.period) > to_time(
+        start
+    )

@@ -115,6 +115,8 @@ def target_metrics(
     limits = {format_duration(period): limit for period, limit in unit.targets[name].limits.items()}
     averages = latest_revisions(records.frame("average", name))
     outlooks, alarms = records.frame("outlook", name), records.frame("alarm")
+    # A period that was under way at the start has not been watched from its beginning.
+    outlooks = outlooks[outlooks["period_start"] >= outlooks["time"].min() - unit.step]
     return TargetMetrics(
         uom=spec.tag(name).uom,
         statuses={status: count for status, count in estimates["status"].value_counts().items() if count},

@@ -101,9 +101,8 @@ class RecordTables:
 
 def read_estimates(folder: Path) -> pd.DataFrame:
     path = folder if folder.is_file() else folder / FILES[Estimate]
-    types = {
-        name: _SCHEMAS["estimate"].field(name).type for name in ("time", "target", "value", "uncorrected")
-    }
+    wanted = "time", "target", "value", "uncorrected", "bundle_id"
+    types = {name: _SCHEMAS["estimate"].field(name).type for name in wanted}
     options = pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types))
     try:
         with path.open("rb") as file:

@@ -36,6 +36,12 @@ def cautions(metrics: Metrics, timezone: str) -> list[str]:
             found.append(
                 f"{name}: while the analyser works, its last reading is as good as the estimate or better."
             )
+        steps = sum(target.statuses.values())
+        for status in ("inputs_missing", "inputs_degraded", "out_of_range"):
+            if (count := target.statuses.get(status, 0)) > steps / 10:
+                found.append(
+                    f"{name}: {count / steps:.0%} of the steps are {status}. alarms.csv names the inputs."
+                )
     if metrics.dropped_samples:
         counts = ", ".join(f"{count:,} {reason}" for reason, count in metrics.dropped_samples.items())
         found.append(f"Samples dropped: {counts}.")

@@ -26,7 +26,11 @@ def first_config(
         f"[{table}]",
         _line("topics", [f"plant/{unit}/#"], "check before `softsensor run`"),
         _line("timezone", timezone, "of times that name none, and of the averages' clock"),
-        _line("step", format_duration(proposal.step), f"most tags report every {format_duration(usual)}"),
+        _line(
+            "step",
+            format_duration(proposal.step),
+            f"no finer than the targets; most tags report every {format_duration(usual)}",
+        ),
         _line("horizon", 6, "steps to forecast"),
         _line("bundle", f"bundles/{unit}", "where `softsensor train` puts the model"),
         '# running_when = "steam > 10"',

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ _AMPLE_STEPS = 2000
 _JUDGED_STEPS = 20_000
 _ANALYSER_NAME = re.compile(
     r"^(nox|no2|n2o|so2|sox|co|co2|hcl|hf|toc|dust|cal)"
-    r"(\s*[(\[].*|[ _.](corr|norm|ref|dry|wet|ppm|mg|pv).*)?$"
+    r"(\s*[(\[].*|[ _.](corr|norm|ref|dry|wet|ppm|mg|pv|stack|kamin|emis).*)?$"
     r"|(?<![a-z])(cems|analy[sz]er|stack[ _.]?(o2|h2o|nox|so2|co))(?![a-z])",
     re.IGNORECASE,
 )
@@ -45,7 +46,7 @@ def propose(history: History, targets: Sequence[str]) -> Proposal:
     others = [name for name in history.names if name not in targets]
     inputs = table[others].to_numpy()
     found: dict[str, tuple[Role, str]] = {
-        name: ("analyser", "by its name") for name in others if _ANALYSER_NAME.search(name)
+        name: ("analyser", "by its name") for name in others if _ANALYSER_NAME.search(normalize("NFKC", name))
     }
     for target in targets if others else ():
         readings: Floats = table[target].to_numpy()

@@ -1,6 +1,7 @@
 """Picks one role's lookback and network, or a blend, by forward validation with the correction running."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +29,7 @@ class Entry:
     model: Scaled
     epochs: int
     seconds: float
+    cut_short: bool
     validation: Validation
 
     def __str__(self) -> str:
@@ -72,7 +74,15 @@ class Contest:
             name, lookback, *role.study.split(role.rows, role.leads), self._settings.epochs, deadline
         )
         seconds = time.monotonic() - started
-        entry = Entry(name, lookback, model, epochs, seconds, role.validate(model, role.study.held_out))
+        entry = Entry(
+            name,
+            lookback,
+            model,
+            epochs,
+            seconds,
+            started + seconds > deadline,
+            role.validate(model, role.study.held_out),
+        )
         self.entries.append(entry)
         return entry
 
@@ -81,17 +91,17 @@ class Contest:
         now = time.monotonic()
         deadline = now + share * (self._end - now)
         if now + entry.seconds / 3 > deadline:
-            self._hurried = True
             return entry.model
         labelled = self._role.study.labelled(rows, self._role.leads)
-        return self._fit(entry.name, entry.lookback, labelled, labelled[:0], entry.epochs, deadline)[0]
+        model, epochs = self._fit(entry.name, entry.lookback, labelled, labelled[:0], entry.epochs, deadline)
+        return model if epochs == entry.epochs else entry.model
 
     def _named_network(self, name: str, lookback: int | None) -> Entry:
         if lookback or name == "none":
             return self.enter(name, lookback or 1, share=1)
         # The cheapest network that can tell looks for the lookback.
         scout = "linear" if name == "linear" else "mlp"
-        best = self._scan(scout, self._role.lookbacks, share=0.15)
+        best = self._scan(scout, self._role.lookbacks, share=0.4 if name == scout else 0.15)
         return best if name == scout else self.enter(name, best.lookback, share=1)
 
     def _open_contest(self, lookback: int | None) -> tuple[list[Entry], Validation]:
@@ -142,7 +152,6 @@ class Contest:
         model = role.blend([build_network(name, role.shape(lookback), settings.sizes)])
         what = f"{role.name}, {name}, lookback {lookback}"
         best = fit(model, role.examples, rows, validation, settings, deadline, partial(self._listener, what))
-        self._hurried |= time.monotonic() > deadline
         return model, best
 
     def _blend(self, models: Sequence[Scaled]) -> Scaled:
@@ -158,7 +167,8 @@ class Contest:
             error, last, measure = validation.error * role.study.scale[0], last * role.study.scale[0], ""
         else:
             error, measure = validation.error, " standard deviations"
-        what = str(chosen[0]) if len(chosen) == 1 else f"a blend of {', '.join(map(str, chosen))}"
+        kinds = [kind if n == 1 else f"{n} × {kind}" for kind, n in Counter(map(str, chosen)).items()]
+        what = kinds[0] if len(chosen) == 1 else f"a blend of {', '.join(kinds)}"
         notes = [
             f"The {role.name} is {what}. Its mean error on held-out steps is {error:.3g}{measure}; "
             f"the last reading's is {last:.3g}."
@@ -169,6 +179,6 @@ class Contest:
             notes.append(
                 f"The linear model wins: no deeper network made a better {role.name} than {chosen[0]}."
             )
-        if self._hurried:
+        if self._hurried or any(entry.cut_short for entry in chosen):
             notes.append(f"Time ran short for the {role.name}. A larger --budget may give a better one.")
         return notes

@@ -18,6 +18,7 @@ BLOCK = 168  # steps that share a free offset
 _PATIENCE = 5
 _EPOCH_BATCHES = (40, 200)  # an epoch is one pass over the rows, within these bounds
 _MAX_VALIDATION = 4096
+_FEWEST_BATCHES = 120  # whatever the deadline, so that no network goes unfitted
 _HUBER = 0.25
 
 
@@ -78,13 +79,13 @@ def fit(
             done += 1
             with torch.no_grad():
                 torch._foreach_lerp_(means, weights, max(1 / batches, 4 / (done + 3)))
-            if time.monotonic() > deadline:
+            if late := done >= _FEWEST_BATCHES and time.monotonic() > deadline:
                 break
         error = _error(averaged, examples, validation) if len(validation) else np.nan
         if error < best_loss or not len(validation):
             best_loss, best_epoch, best_weights = error, epoch, deepcopy(averaged.state_dict())
         on_epoch(epoch, error)
-        if epoch - best_epoch >= _PATIENCE or time.monotonic() > deadline:
+        if epoch - best_epoch >= _PATIENCE or late:
             break
     model.load_state_dict(best_weights)
     model.cpu().eval()

@@ -41,6 +41,10 @@ def train_prepared(
     spec = replace(unit.spec(prepared.cadences), frozen=False)  # a frozen correction must first be learned
     study = Study(spec, _selected(unit, prepared.table), unit.horizon)
     trained = learn(study, unit.training, listener)
+    if unit.correction == "frozen":
+        trained.notes.append(
+            "These errors are with the correction learning. The backtest shows those of a frozen one."
+        )
     manifest = _manifest(study, prepared, trained)
     return write_bundle(path, manifest, trained.estimator, trained.forecaster, trained.learned)
 

@@ -95,6 +95,15 @@ def test_a_frozen_correction_learns_nothing():
     assert [e.value for e in estimates] == pytest.approx([e.uncorrected for e in estimates])
 
 
+def test_a_long_outage_does_not_keep_the_last_readings_noise():
+    truth = scans(1500)
+    rows = with_readings(truth, 298, 300, lambda value: value + 4)
+    records = feed(
+        engine(model(lookback=1)), [row for row in rows if row[0] != "NOx" or row[1] < T0 + 300 * STEP]
+    )
+    assert errors(records, truth)[-100:].mean() < 0.3
+
+
 def test_intervals_cover_nine_in_ten_widen_in_an_outage_and_keep_to_the_range():
     rows = [row for row in scans(3000) if row[0] != "NOx" or row[1] < T0 + 20 * HOUR]
     records = feed(engine(model(lookback=1), {"range": [100, 200]}), rows)

@@ -41,7 +41,7 @@ def stack_test(unit, tmp_path):
             for time, v in zip(times, [999, value - 5, value + 5], strict=True)
         ]
     (tmp_path / "runs.csv").write_text(HEADER + "".join(runs))
-    pd.DataFrame(estimates, columns=["time", "target", "value", "uncorrected"]).to_csv(
+    pd.DataFrame(estimates, columns=["time", "target", "value", "uncorrected"]).assign(bundle_id="b1").to_csv(
         tmp_path / "estimates.csv"
     )
 
@@ -57,6 +57,7 @@ def test_worked_audit(stack_test, command, tmp_path):
         "relative accuracy 20.5 % 15.4 % 12.3 %",
         "bias factor 1.250 1.176 1.136",
         "indicative",
+        "from the bundle b1",
     ):
         assert line in re.sub(" +", " ", printed)
     page = (tmp_path / "audit.html").read_text()

@@ -170,6 +170,14 @@ def test_without_a_bundle_real_hourly_averages_equal_pandas(shared, command, tmp
     assert pd.read_csv(tmp_path / "out/hurst.csv")["value"].notna().any()
 
 
+def test_an_average_that_is_open_at_the_start_is_reported_whole(command, tmp_path):
+    times = pd.date_range("2025-01-01", periods=18, freq="10min", name="time")
+    pd.DataFrame({"NOx": range(18)}, times).to_csv(tmp_path / "h.csv")
+    (tmp_path / "p.toml").write_text('[units.a]\ntopics = "#"\nstep = "10m"\n[units.a.targets.NOx]')
+    command("backtest", "p.toml", "h.csv", "--from", "2025-01-01T01:30", "--out", "out")
+    assert pd.read_csv(tmp_path / "out/averages.csv")["value"].tolist() == [8.5, 14.5]
+
+
 def test_rows_that_trained_the_bundle_are_pointed_out(sru, command, tmp_path):
     (tmp_path / "early.csv").write_text("".join(sru.files[1].read_text().splitlines(True)[:40]))
     arguments = "backtest", sru.files[0], "early.csv", "--out", "out"

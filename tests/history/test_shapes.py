@@ -155,7 +155,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(read, content, remed
         ("", "no table"),
         ("time,NOx\n", "no table"),
         (bytes(range(256)) * 9, "no table|cannot be read"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot be read"),
         (b"PK\x03\x04 broken", "cannot be read"),
         (b"PAR1 broken", "cannot be read"),
         (CLEAN[12:], "no row names the columns"),

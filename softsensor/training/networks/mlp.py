@@ -9,7 +9,7 @@ from softsensor.training.networks.base import Count, Head, Network, Rate, Shape,
 class MlpSizes(Section):
     width: Width = 64
     layers: Count = 2
-    dropout: Rate = 0.0
+    dropout: Rate = 0.15
 
 
 class Mlp(Network):
