@@ -109,7 +109,9 @@ def test_rows_from_until_on_change_nothing_and_the_previous_bundle_is_kept(plant
 def test_auto_says_what_it_chose(plant):
     manifest = train_here(unit_of(CONFIG.replace('network = "linear"', 'budget = "8s"')))
     assert "last reading" in " ".join(manifest.notes)
-    assert manifest.network in " ".join(manifest.notes)
+    assert all(
+        name in manifest.notes[1] for name in manifest.network.replace("none", "correction").split("+")
+    )
 
 
 def test_a_folder_that_is_no_bundle_is_never_replaced(plant):

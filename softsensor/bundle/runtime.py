@@ -29,6 +29,8 @@ class OnnxNetwork:
     def __call__(self, windows: Floats) -> Floats:
         if not len(windows):
             return np.zeros((0, *self._output))
+        if len(windows) <= _BATCH:
+            return self._run(windows)
         return np.concatenate(
             [self._run(windows[row : row + _BATCH]) for row in range(0, len(windows), _BATCH)]
         )

@@ -31,7 +31,7 @@ def show_traffic(traffic: Traffic, units: Mapping[str, UnitSettings]) -> list[st
         if reason != "own_output":
             example = _printable(traffic.examples[unit, reason])
             console.print(
-                f"Dropped for {unit or 'no unit'}: {count:,} {reason}, such as {example}. See docs/payloads.md",
+                f"Dropped for {unit or 'no unit'}: {count:,} {reason}, such as {example}. See payloads.md",
                 soft_wrap=True,
             )
     return problems

@@ -84,15 +84,15 @@ class Intake(Stateful):
         none = (np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0))
         samples = Samples(self._tags.names, *map(np.concatenate, zip(none, *self.waiting, strict=True)))
         ready = samples.time <= until
-        later = samples[~ready]
+        count = int(np.count_nonzero(ready))
+        in_front = ready[:count].all()  # as they are from a punctual source, which spares the copy
+        later = samples[np.arange(count, len(samples)) if in_front else ~ready]
         self.waiting = [(later.tag, later.time, later.value)] if len(later) else []
         self._recount()
-        if len(later):
-            samples = samples[ready]
-        if len(samples):
-            new = self.seen.admit(samples.tag, samples.time)
-            self._drop("repeated", len(samples) - len(new))
-            samples = samples[new]
+        samples = samples[:count] if in_front else samples[ready]
+        if count:
+            samples = self.seen.admit(samples)
+            self._drop("repeated", count - len(samples))
         late = int(np.searchsorted(samples.time, self.closed_time, side="right"))
         if through > closed:
             self.closed_time = through * self._step

@@ -9,6 +9,7 @@ from softsensor.engine.state import Stateful
 MISS_RATE = 0.1
 _SETTLED_RATE = 0.04
 _NARROWEST = 1e-6
+_STEEPNESS = 20  # a near miss counts in part, or float rounding could send two runs apart
 
 
 class Intervals(Stateful):
@@ -27,13 +28,15 @@ class Intervals(Stateful):
         A lesson's absolute errors are held against the intervals that were really issued, in `rows`.
         """
         lessons = self.lessons + 1 + np.arange(len(rows))
+        issued[0] = 1  # stands for all that are unknown, and must only not be zero
         rates = np.maximum(self._settled_rate, 10 / (lessons[:, None, None] + 15)) * fresh[..., None]
-        wider, narrower = np.exp(rates * (1 - MISS_RATE)), np.exp(rates * -MISS_RATE)
+        reaches = _STEEPNESS * (errors + _NARROWEST)
         channels, new = np.arange(issued.shape[1]), issued[len(issued) - len(before) :]
         for turn, row in in_turn(before, len(rows)):
             for lesson in turn:
-                missed = errors[lesson] + _NARROWEST > issued[rows[lesson], channels]
-                self.half_width *= np.where(missed, wider[lesson], narrower[lesson])
+                beyond = reaches[lesson] / issued[rows[lesson], channels] - (_STEEPNESS - 0.5 + MISS_RATE)
+                surplus = np.minimum(np.maximum(beyond, -MISS_RATE), 1 - MISS_RATE)
+                self.half_width *= np.exp(rates[lesson] * surplus)
             if row is not None:
                 new[row] = self.half_width
         self.lessons += len(rows)

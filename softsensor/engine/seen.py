@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from softsensor.domain.samples import MAX_TAGS, Ints
+from softsensor.domain.samples import MAX_TAGS, Ints, Samples
 from softsensor.engine.state import Stateful
 
 _BLOCK = 8192  # samples
@@ -20,19 +20,19 @@ class Seen(Stateful):
         self.recent: Ints = np.zeros(0, np.int64)
         self.highest = -(2**62)
 
-    def admit(self, tag: Ints, time: Ints) -> Ints:
-        """The rows that are new, in the order of time and tag. Of repeats, the first counts."""
-        keys = time * MAX_TAGS + tag
-        rows = np.argsort(keys, kind="stable")
-        keys = keys[rows]
-        new = np.append(True, keys[1:] != keys[:-1])
-        if keys[0] <= self.highest:
-            behind = keys[: np.searchsorted(keys, self.highest, side="right")]
+    def admit(self, samples: Samples) -> Samples:
+        """Those that are new, in the order of time. Of repeats, the first counts."""
+        keys = samples.time * MAX_TAGS + samples.tag
+        ordered = np.sort(keys, kind="stable")
+        new = np.append(True, ordered[1:] != ordered[:-1])
+        if ordered[0] <= self.highest:
+            behind = ordered[: np.searchsorted(ordered, self.highest, side="right")]
             new[: len(behind)] &= ~self._contains(behind)
-        if not new.all():
-            rows, keys = rows[new], keys[new]
-        self._remember(keys)
-        return rows
+        if new.all() and (samples.time[1:] >= samples.time[:-1]).all():
+            self._remember(ordered)
+            return samples
+        self._remember(ordered[new])
+        return samples[np.argsort(keys, kind="stable")[new]]
 
     def forget(self, before: int) -> None:
         if self.blocks and self.blocks[0][1] < before * MAX_TAGS:

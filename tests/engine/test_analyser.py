@@ -98,9 +98,8 @@ def test_a_frozen_correction_learns_nothing():
 def test_a_long_outage_does_not_keep_the_last_readings_noise():
     truth = scans(1500)
     rows = with_readings(truth, 298, 300, lambda value: value + 4)
-    records = feed(
-        engine(model(lookback=1)), [row for row in rows if row[0] != "NOx" or row[1] < T0 + 300 * STEP]
-    )
+    unit = engine(model(lookback=1))
+    records = feed(unit, [row for row in rows if row[0] != "NOx" or row[1] < T0 + 300 * STEP]) + unit.finish()
     assert errors(records, truth)[-100:].mean() < 0.3
 
 
