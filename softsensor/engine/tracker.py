@@ -92,9 +92,8 @@ class Tracker(Stateful):
             left = errors[:, 0] - self._issue("plain", blends[:, 0, 0])[rows[:, 0]]
             heard = self._issue("heard", np.zeros((len(steps), DEPTH)))
             blends[:, 0, 0] += self.echo.follow(heard, before, rows[:, 0], left, fresh[:, 0])
-        misses = np.abs(errors[..., None] - self._issue("blends", blends)[own]) / np.maximum(
-            self._issue("widen", widen)[rows, None], 1
-        )
+        misses = np.abs(errors[..., None] - self._issue("blends", blends)[own])
+        misses /= np.maximum(self._issue("widen", widen)[rows, None], 1)
         widths = self._issue("widths", np.zeros(blends.shape))
         self.intervals.follow(widths, before, rows, misses, fresh)
         widths = widths[len(widths) - len(steps) :]
@@ -131,6 +130,5 @@ class Tracker(Stateful):
         beyond = 1 + 0.1 * max(age - ages[-1], 0)
         # A copy that has not been renewed yet says nothing about which filters last.
         tried = max(int((3 * np.expm1(ages) <= lessons).sum()), 1)
-        return float(np.interp(age, ages[:tried], blends[:tried])), float(
-            np.interp(age, ages, widths) * beyond
-        )
+        value = np.interp(age, ages[:tried], blends[:tried])
+        return float(value), float(np.interp(age, ages, widths) * beyond)
