@@ -180,6 +180,13 @@ def test_a_burst_cannot_outweigh_the_rest_of_the_hour():
     assert average.value == pytest.approx(11)
 
 
+def test_stamps_that_waver_about_the_slots_borders_still_cover_the_hour():
+    random = np.random.default_rng(0)
+    rows = [(name, time + int(random.integers(-20, 20)), value) for name, time, value in scans(720)[4:]]
+    averages = of(feed(engine(), sorted(rows, key=lambda row: row[1])), "average")
+    assert len(averages) == 20 and min(average.coverage for average in averages) > 0.98
+
+
 def test_samples_that_are_means_of_the_time_before_them_count_there():
     unit = engine(target={"cadence": "10m", "stamp": "end"}, step="10m")
     rows = [("NOx", T0 + i * 10 * MINUTE, float(i)) for i in range(1, 8)]
