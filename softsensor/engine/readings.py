@@ -76,8 +76,9 @@ class Readings(Stateful):
     def close(self, closed: int, through: int, steps: Ints, table: StepTable, alarms: Alarms) -> Arrivals:
         """Judges the readings that are complete once steps (closed, through] have closed."""
         due = [step for step in sorted(self.open) if step + self._lag <= through]
-        running, unjudged = self._flags(due, table)
-        self.judged.put(np.array(due, np.int64)[unjudged], np.ones(int(unjudged.sum())))
+        due_steps = np.array(due, np.int64)
+        running, unjudged = table.running_at(due_steps), np.isnan(self.judged.at(due_steps))
+        self.judged.put(due_steps[unjudged], np.ones(int(unjudged.sum())))
         events = [
             (max(step + self._lag, closed + 1), False, step, on, new)
             for step, on, new in zip(due, running.tolist(), unjudged.tolist(), strict=True)
@@ -112,10 +113,6 @@ class Readings(Stateful):
     def forget(self, before: int) -> None:
         for table in (self.believed, self.estimates, self.judged):
             table.forget(before)
-
-    def _flags(self, due: list[int], table: StepTable) -> tuple[Bools, Bools]:
-        steps = np.array(due, np.int64)
-        return table.running_at(steps), np.isnan(self.judged.at(steps))
 
     def _judge(self, at: int, reading: float, first: int, last: int, faults: list[Fault]) -> Verdict:
         verdict = self.doubt.judge(reading)

@@ -44,9 +44,8 @@ class Stepper(Stateful):
         self.intake = Intake(spec, tags, inputs, alarms)
         self.table = StepTable(spec, tags, self.held)
         self.readings = Parts({name: Readings(spec, name) for name in spec.targets})
-        self.occupied: Ints = np.zeros(
-            0, np.int64
-        )  # open steps that hold a sample, after the last closed one
+        # Steps that hold a sample, and are open or still reach into open ones.
+        self.occupied: Ints = np.zeros(0, np.int64)
         self.pace = int(np.where(tags.on_change, tags.max_age, tags.cadence).min())
         lag = max(map(spec.lag, spec.targets))
         self._depth = max(depth, lag, LATE_STEPS) + 2 * int(tags.max_age.max()) // spec.step + 2
