@@ -61,7 +61,9 @@ class Router:
     ) -> None:
         self._prefix, self._drop = prefix, drop
         self._root = REPLAY if replay else ""
-        self._stamps = {name: Stamps(unit.timezone) for name, unit in units.items()}
+        self._batches = {
+            name: Batch(Stamps(unit.timezone), partial(drop, name)) for name, unit in units.items()
+        }
         self._decoders: dict[tuple[str, str, str], Decoder] = {}
         listeners: dict[str, list[tuple[str, str, Decoder]]] = {}
         for name, unit in units.items():
@@ -84,10 +86,8 @@ class Router:
                 self._drop("", routes, 1, raw_topic[:200].decode(errors="replace"))
                 continue
             for unit, decoder, topic, matched in routes:
-                batch = batches.get(unit)
-                if batch is None:
-                    batch = batches[unit] = Batch(self._stamps[unit], arrival, partial(self._drop, unit))
-                batch.fresh = fresh
+                batch = batches[unit] = self._batches[unit]
+                batch.arrival, batch.fresh = arrival, fresh
                 try:
                     if payload is None:
                         raise Undecodable("too_large")
@@ -95,7 +95,7 @@ class Router:
                 except Exception as error:  # a message that ended the process would come again for ever
                     reason = str(error) if isinstance(error, Undecodable) else "decoder_failed"
                     batch.drop(reason, 1, f"{topic[:200]}: {(payload or b'')[:100]!r}")
-        return {unit: samples for unit, batch in batches.items() if len(samples := batch.samples())}
+        return {unit: samples for unit, batch in batches.items() if len(samples := batch.take())}
 
     def take_replies(self) -> list[tuple[str, bytes]]:
         """Each once, though several units may have asked."""

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -6,7 +7,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from softsensor.config.topics import TopicSettings
-from tests.payloads.listener import ARRIVAL, T, decode
+from softsensor.payloads.plain_json import STEADY
+from tests.payloads.listener import ARRIVAL, Listener, T, decode
 
 
 @pytest.mark.parametrize(
@@ -133,3 +135,60 @@ def test_no_payload_breaks_the_decoder_or_its_neighbours(payloads):
 def test_any_scan_comes_back_exactly(values):
     payload = json.dumps({"ts": T, "values": values}).encode()
     assert decode(("plant/x", payload)) == ([(name, T, value) for name, value in values.items()], {})
+
+
+def scan(**values):
+    return "plant/x", {"ts": T, "values": values}
+
+
+def steady(message):
+    """A listener that has heard the message so often that it expects its keys."""
+    listener = Listener("plant/#")
+    listener.hear(*[message] * STEADY)
+    listener.dropped.clear()
+    return listener
+
+
+@given(
+    st.dictionaries(st.sampled_from(["a", "b", "c", "", "tag0"]), st.floats(0, 9) | documents, max_size=3),
+    st.fixed_dictionaries({}, optional={"ts": st.just(T) | documents, "value": documents}),
+)
+def test_a_scan_reads_the_same_whatever_came_before(values, rest):
+    message, listener = ("plant/x", {"values": values, **rest}), steady(scan(a=1, b=2))
+    rows, dropped = decode(message)
+    assert (sorted(listener.hear(message)), listener.dropped) == (sorted(rows), dropped)
+
+
+@pytest.mark.parametrize("name", ["O2", "Temp °C", r"\\server\O2", 'the "O2"', "a\tb", "__class__", "ts"])
+def test_steady_scans_keep_their_names_and_kinds_of_value(name):
+    message = scan(**{name: 1.5}, on=True, bad=None, junk=1e30, whole=3)
+    listener = steady(message)
+    rows = [(name, T, 1.5), ("on", T, 1), ("bad", T, None), ("junk", T, None), ("whole", T, 3)]
+    assert (listener.hear(message), listener.dropped) == (rows, {"absurd_value": 1})
+
+
+def test_scans_of_several_topics_and_single_values_share_a_batch():
+    messages = scan(a=1, b=2), ("plant/c", b"3"), ("plant/y", {"ts": T, "values": {"d": 4, "a": 5}})
+    rows = [("a", T, 1), ("b", T, 2), ("c", ARRIVAL, 3), ("d", T, 4), ("a", T, 5)]
+    listener = Listener("plant/#")
+    assert listener.hear(*messages * 2 * STEADY) == rows * 2 * STEADY
+    assert listener.hear(*messages[::-1]) == [*rows[3:], rows[2], *rows[:2]]
+    assert listener.hear(messages[0]) == rows[:2]
+
+
+def test_batches_share_their_names_while_those_stay_the_same():
+    router = Listener("plant/#").router
+    payloads = b'{"values": {"a": 1}}', b'{"values": {"a": "2"}}', b'{"values": {"b": 3}}'
+    first, second, third = (router.decode([(b"plant/x", each, True)], T)["u"] for each in payloads)
+    assert first.names is second.names
+    assert (first.names, first.value.tolist(), third.names) == (("a",), [1], ("b",))
+
+
+def test_endless_topics_and_keys_are_not_all_remembered():
+    listener = Listener("plant/#")
+    tracemalloc.start()
+    for number in range(2000):
+        listener.hear((f"plant/{number}", {"values": {f"{number}/{key:0400}": 1 for key in range(20)}}))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 8e6  # the keys alone are 16 MB
