@@ -9,7 +9,7 @@ from typing import Any
 from softsensor.config.topics import TopicSettings
 from softsensor.payloads.batch import Batch
 from softsensor.payloads.decoder import Decoder
-from softsensor.payloads.paths import Shape
+from softsensor.payloads.paths import Reader, Shape
 from softsensor.payloads.values import Undecodable, parse_json
 
 MAX_UNPACKED = 16 * 1024 * 1024  # bytes
@@ -75,13 +75,15 @@ class Gateway(Decoder):
         own: dict[str, Any] = {key: paths for key in _PATH_KEYS if (paths := getattr(settings, key))}
         if settings.good:
             own["good"] = one_of(*settings.good)
-        self.shapes = [replace(shape, timed=bool(settings.time), **own) for shape in SHAPES[settings.format]]
+        self._readers = [
+            Reader(replace(shape, timed=bool(settings.time), **own)) for shape in SHAPES[settings.format]
+        ]
 
     def decode(self, topic: str, matched: str, payload: bytes, batch: Batch) -> None:
         for message in self.messages(topic, payload, batch):
             try:
-                for shape in self._fitting(message):
-                    shape.read(message, matched, batch)
+                for reader in self._fitting(message):
+                    reader.read(message, matched, batch)
             except Undecodable as problem:
                 batch.drop(str(problem), 1, f"{topic[:200]}: {payload[:100]!r}")
 
@@ -89,10 +91,12 @@ class Gateway(Decoder):
         body = parse_json(unpacked(payload))
         return body if isinstance(body, list) else [body]
 
-    def _fitting(self, message: Any) -> Sequence[Shape]:
+    def _fitting(self, message: Any) -> Sequence[Reader]:
         if isinstance(message, dict):
-            fitting = [shape for shape in self.shapes if shape.fits(message)]
-            if fitting := fitting or [shape for shape in self.shapes if shape.each.startswith("*")]:
+            fitting = [reader for reader in self._readers if reader.fits(message)]
+            if fitting := fitting or [
+                reader for reader in self._readers if reader.shape.each.startswith("*")
+            ]:
                 return fitting
         raise Undecodable("wrong_shape")
 

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import reduce
 from typing import Any
 
 from softsensor.payloads.batch import Batch
 from softsensor.payloads.values import Undecodable
 
-ABSENT: Any = object()
+_ABSENT: Any = object()
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
+Levels = tuple[str, ...]  # of a path
 Scopes = tuple[dict[str, Any], ...]  # the objects around a sample, innermost first
 
 
@@ -29,84 +30,95 @@ class Shape:
     timed: bool = False  # a sample without its time is refused, and never given that of its arrival
     markers: Sequence[str] = ()  # keys that tell this shape; default: where its paths start
 
+
+class Reader:
+    """Reads one shape. Its paths are split here, and not for each sample."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        self._each, self._naming = _levels(shape.each), Naming(shape.tag)
+        self._value, self._quality, self._time = (
+            [_levels(path) for path in paths] for paths in (shape.value, shape.quality, shape.time)
+        )
+        self._not_samples = {*shape.time, *shape.quality}
+        markers = shape.markers or ([shape.each] if shape.each else [*shape.value, *shape.quality])
+        self._markers = {_levels(path)[0] for path in markers}
+
     def fits(self, message: dict[str, Any]) -> bool:
-        paths = self.markers or ([self.each] if self.each else [*self.value, *self.quality])
-        return any(_levels(path)[0] in message for path in paths)
+        return not message.keys().isdisjoint(self._markers)
 
     def read(self, message: dict[str, Any], topic: str, batch: Batch) -> None:
         """A sample that is of no use is counted, and costs the others nothing."""
-        around, stamp = None, None
-        for key, item, scopes in _walk(_levels(self.each), None, message, (message,)):
-            if key in self.time or key in self.quality:
+        shape, around, time, bad = self.shape, None, 0, False
+        for key, item, scopes in _walk(self._each, None, message, (message,)):
+            if key in self._not_samples:
                 continue
             try:
                 # "value" is what senders call a field for which they have no name.
-                name = self._name(scopes, topic, None if key == "value" else key)
-                if scopes is not around:  # plain values in one object share their time
-                    around, stamp = scopes, _nearest(scopes, self.time)
-                if stamp is None and self.timed:
-                    raise Undecodable("bad_time")
-                batch.add(name, batch.time(stamp), self._value(item, scopes[0]))
+                name = self._naming.name(scopes, None if key == "value" else key, topic)
+                if scopes is not around:  # plain values in one object share their time and quality
+                    if (stamp := _find(scopes, self._time)) is None and shape.timed:
+                        raise Undecodable("bad_time")
+                    time, quality = batch.time(stamp), _find(scopes[:1], self._quality)
+                    around, bad = scopes, shape.failed or (quality is not None and not shape.good(quality))
+                value = None if bad else item
+                if type(value) is dict and (value := _find((item,), self._value, _ABSENT)) is _ABSENT:
+                    raise Undecodable("wrong_shape")
+                batch.add(name, time, value)
             except Undecodable as problem:
                 batch.drop(str(problem), 1, f"{topic[:200]}: {key if key is not None else item!r:.200}")
 
-    def _name(self, scopes: Scopes, topic: str, key: str | None) -> str:
-        if key and self.tag[0] == "{key}":  # the usual case
-            return key
-        return self.name(scopes, {"topic": topic, "key": key or ""})
 
-    def name(self, scopes: Scopes, known: dict[str, str]) -> str:
-        for template in self.tag:
-            name, parts = _template(template)
-            for path, text in parts:
-                part = known.get(path) or _nearest(scopes, (path,))
+class Naming:
+    """Names a sample by the first of these templates in which every path leads to text or an integer."""
+
+    def __init__(self, templates: Sequence[str]) -> None:
+        self._key_first = templates[0] == "{key}"
+        self._templates = []
+        for text in templates:
+            lead, *rest = _PLACEHOLDER.split(text) if "{" in text else ("", text, "")
+            parts = [
+                (path, [_levels(path)], after) for path, after in zip(rest[::2], rest[1::2], strict=True)
+            ]
+            self._templates.append((lead, parts))
+
+    def name(self, scopes: Scopes, key: str | None = None, topic: str = "") -> str:
+        if key and self._key_first:  # the usual case
+            return key
+        for name, parts in self._templates:
+            for path, levels, after in parts:
+                part = (path == "key" and key) or (path == "topic" and topic) or _find(scopes, levels)
                 if type(part) not in (str, int):
                     break
-                name += f"{part}{text}"
+                name += f"{part}{after}"
             else:
                 return name
         raise Undecodable("bad_name")
 
-    def _value(self, item: Any, innermost: dict[str, Any]) -> Any:
-        quality = find(innermost, self.quality)
-        if self.failed or (quality is not ABSENT and quality is not None and not self.good(quality)):
-            return None
-        value = find(item, self.value) if isinstance(item, dict) else item
-        if value is ABSENT:
-            raise Undecodable("wrong_shape")
-        return value
 
-
-def find(root: Any, paths: Sequence[str]) -> Any:
-    for path in paths:
-        node = root
-        for level in _levels(path):
-            if (node := node.get(level, ABSENT) if type(node) is dict else _child(node, level)) is ABSENT:
-                break
-        else:
-            return node
-    return ABSENT
-
-
-def _nearest(scopes: Scopes, paths: Sequence[str]) -> Any:
+def _find(scopes: Scopes, paths: Sequence[Levels], default: Any = None) -> Any:
+    """What the first path that leads somewhere leads to, in the first scope that has one."""
     for scope in scopes:
-        if (found := find(scope, paths)) is not ABSENT:
-            return found
-    return None
+        for levels in paths:
+            if levels[0] in scope:
+                node = scope[levels[0]] if len(levels) == 1 else reduce(_child, levels, scope)
+                if node is not _ABSENT:
+                    return node
+    return default
 
 
 def _walk(
-    levels: Sequence[str], key: str | None, node: Any, scopes: Scopes
+    levels: Levels, key: str | None, node: Any, scopes: Scopes
 ) -> Iterator[tuple[str | None, Any, Scopes]]:
     """Each sample, with the last object key that a `*` stood for."""
     if not levels:
         yield key, node, scopes
     elif levels[0] != "*":
-        if (child := _child(node, levels[0])) is not ABSENT:
+        if (child := _child(node, levels[0])) is not _ABSENT:
             yield from _walk(levels[1:], key, child, scopes)
     elif isinstance(node, dict | list):
         for name, child in node.items() if isinstance(node, dict) else ((key, item) for item in node):
-            inner = (child, *scopes) if isinstance(child, dict) else scopes
+            inner = (child, *scopes) if type(child) is dict else scopes
             if len(levels) == 1:  # spares a generator for each sample
                 yield name, child, inner
             else:
@@ -116,20 +128,12 @@ def _walk(
 
 
 def _child(node: Any, level: str) -> Any:
-    if isinstance(node, dict):
-        return node.get(level, ABSENT)
-    listed = isinstance(node, list) and level.isdecimal() and int(level) < len(node)
-    return node[int(level)] if listed else ABSENT
+    if type(node) is dict:
+        return node.get(level, _ABSENT)
+    listed = type(node) is list and level.isdecimal() and int(level) < len(node)
+    return node[int(level)] if listed else _ABSENT
 
 
-@cache
-def _levels(path: str) -> tuple[str, ...]:
+def _levels(path: str) -> Levels:
     """A dot that belongs to a key is written after a backslash."""
     return tuple(level.replace("\\.", ".") for level in re.split(r"(?<!\\)\.", path)) if path else ()
-
-
-@cache
-def _template(text: str) -> tuple[str, list[tuple[str, str]]]:
-    """The leading text, and each path with the text after it. Without braces, all of it is one path."""
-    lead, *rest = _PLACEHOLDER.split(text) if "{" in text else ("", text, "")
-    return lead, list(zip(rest[::2], rest[1::2], strict=True))

@@ -9,7 +9,7 @@ from softsensor.config.topics import TopicSettings
 from softsensor.domain.durations import SECOND
 from softsensor.payloads.batch import Batch
 from softsensor.payloads.decoder import Decoder
-from softsensor.payloads.paths import Shape
+from softsensor.payloads.paths import Naming
 from softsensor.payloads.sparkplug_schema import BIRTH_NUMBER, BOOLEAN, REBIRTH, Payload, metric_value
 from softsensor.payloads.values import Undecodable
 
@@ -61,7 +61,7 @@ class Sparkplug(Decoder):
         root, group, node, self._device = split_filter(settings.filter)
         # A node's births and sequence numbers run over all its devices and message types.
         self.filters = [f"{root}/{group}/+/{node}/#"]
-        self._naming = Shape(tag=settings.tag or ["name"])
+        self._naming = Naming(settings.tag) if settings.tag else None
         self._sessions: dict[str, _Session] = {}
 
     def decode(self, topic: str, matched: str, payload: bytes, batch: Batch) -> None:
@@ -172,7 +172,7 @@ class Sparkplug(Decoder):
                     batch.add(self._tag(source, name), time, None)
 
     def _tag(self, source: _Source, name: str) -> str:
-        return self._naming.name((vars(source),), {"name": name}) if self.settings.tag else name
+        return self._naming.name(({"name": name}, vars(source))) if self._naming else name
 
     def _ask_for_births(self, source: _Source, batch: Batch) -> None:
         session = self._sessions[source.key]

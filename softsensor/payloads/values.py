@@ -50,13 +50,14 @@ class Stamps:
     def __init__(self, timezone: str) -> None:
         self._zone = ZoneInfo(timezone)
         self._previous: int | None = None
-        self._last_read: tuple[str, int, int] = ("", 0, 0)  # text, arrival and time
+        self._last_read: tuple[str | None, int, int] = (None, 0, 0)  # text, arrival and time
 
     def read(self, stamp: Any, arrival: int) -> int:
         """ISO 8601, or a count whose size tells seconds from milli-, micro-, nanoseconds and ticks."""
         if isinstance(stamp, str):
-            if stamp and (stamp, arrival) == self._last_read[:2]:  # the samples of a scan share theirs
-                return self._last_read[2]
+            text, read_at, time = self._last_read
+            if stamp == text and arrival == read_at:  # the samples of a scan share theirs
+                return time
             try:
                 stamp = int(stamp) if stamp.isdecimal() else float(stamp)
             except ValueError:
