@@ -40,10 +40,8 @@ class Fault:
                 yield scan
                 continue
             if stretch != struck:
-                struck, strike = (
-                    stretch,
-                    Strike(random, self.timezone, self.kind.by or 0, self.kind.count or 0),
-                )
+                struck = stretch
+                strike = Strike(random, self.timezone, self.kind.by or 0, self.kind.count or 0)
             if len(hit) < len(scan.values):
                 yield replace(scan, values={tag: v for tag, v in scan.values.items() if tag not in hit})
             for sent in self.kind.act(replace(scan, values=hit), strike):
