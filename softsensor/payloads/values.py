@@ -20,7 +20,7 @@ class Undecodable(Exception):
 def parse_json(payload: bytes) -> Any:
     """Also takes NaN and Infinity, which gateways write although JSON has neither."""
     try:
-        return json.loads(payload.decode())
+        return json.loads(payload.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise Undecodable("not_utf8") from None
     except RecursionError:

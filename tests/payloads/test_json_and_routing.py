@@ -17,6 +17,7 @@ from tests.payloads.listener import ARRIVAL, Listener, T, decode
         (b"142.6", [("a/NOx", ARRIVAL, 142.6)]),
         (b" 7\n", [("a/NOx", ARRIVAL, 7)]),
         (b"true", [("a/NOx", ARRIVAL, 1)]),
+        (b'\xef\xbb\xbf{"ts": 1780000000000, "value": 1}', [("a/NOx", T, 1)]),
         (b"null", [("a/NOx", ARRIVAL, None)]),
         (b'{"ts": 1780000000000, "value": 142.6, "unit": "ppm"}', [("a/NOx", T, 142.6)]),
         (b'{"ts": 1780000000000, "value": "142.6"}', [("a/NOx", T, 142.6)]),
