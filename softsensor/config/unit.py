@@ -158,8 +158,8 @@ class UnitSettings(Section):
         return tags | {name: TagSettings(role="analyser") for name in companions if name not in tags}
 
     def may_feed_estimator(self, name: str) -> bool:
-        role = self.declared[name].role if name in self.declared else "process"
-        return name not in self.targets and role in ("process", "totaliser")
+        tag = self.declared.get(name)
+        return name not in self.targets and (tag is None or tag.role in ("process", "totaliser"))
 
     def spec(self, cadences: Mapping[str, int] | None = None) -> UnitSpec:
         """`cadences` are those seen in history; they stand where the configuration gives none."""

@@ -71,8 +71,9 @@ class Head:
         full = [
             count > 0 and 2 * (count + (not row[0])) > used for count, row in zip(fullness, rows, strict=True)
         ]
-        is_data = [any(_kind(row[key]) == self.kinds[key] for key in keys) for row in rows]
-        skip = next((i for i in range(len(rows)) if is_data[i] and any(full[:i])), 0)
+
+        def is_data(index: int) -> bool:
+            return any(_kind(rows[index][key]) == self.kinds[key] for key in keys)
 
         def merit(index: int) -> tuple[bool, bool, int, bool]:
             """Titles are short, and a row of units comes after the names."""
@@ -82,8 +83,9 @@ class Head:
             )
             return names, names_time, fullness[index], index > 0 and not fullness[index - 1]
 
+        skip = next((i for i in range(len(rows)) if any(full[:i]) and is_data(i)), 0)
         header = max(range(skip), key=merit, default=0)
-        if not skip or (is_data[header] and "text" not in map(_kind, rows[header])):
+        if not skip or (is_data(header) and "text" not in map(_kind, rows[header])):
             raise UserError(f"{self.label}: no row names the columns. Add one above the data.")
         return skip, header
 

@@ -61,7 +61,8 @@ class _Intake:
         again = np.flatnonzero(time[1:] == time[:-1])
         self.repeats += int((abs(table[:, again] - table[:, again + 1]) > 0).any(axis=0).sum())
         spacing = usual_spacing(time)
-        for name, values, low, high in zip(names, table, table.min(axis=1), table.max(axis=1), strict=True):
+        lows, highs = table.min(axis=1).tolist(), table.max(axis=1).tolist()
+        for name, values, low, high in zip(names, table, lows, highs, strict=True):
             survey, missing = self.surveys[name], self._missing[name]
             if low > -MAX_MAGNITUDE and high < MAX_MAGNITUDE and not any(low <= m <= high for m in missing):
                 survey.add(time, spacing, values, low, high)

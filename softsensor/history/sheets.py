@@ -5,8 +5,10 @@ import gzip
 import io
 import re
 import zlib
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -23,13 +25,14 @@ HEAD_ROWS = 300  # the rows from which a sheet's layout is judged
 _HEAD_BYTES = 1 << 20
 _BLOCK = 1 << 23  # characters parsed at once
 _PIECE = 1 << 16
+_PARSERS = 2  # threads; their one reader could not keep more of them busy
 _SEPARATORS = "\t;|,"  # the comma last, as it also occurs in numbers
 _WORDLESS = re.compile(r"[\d\WTZ]*")
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1251", "gb18030", "cp932", "cp949",
 )  # fmt: skip
-BLANKS = ("", "null", "NULL", "NaN", "nan")
+BLANKS = frozenset({"", "null", "NULL", "NaN", "nan"})
 
 
 class Sheet(Protocol):
@@ -90,26 +93,28 @@ class _Text:
 
     def tables(self, skip: int, width: int, text: Collection[int], decimal: str | None) -> Iterator[pa.Table]:
         names = [str(index) for index in range(width)]
-        parse = partial(
+        read = partial(
             pyarrow.csv.read_csv,
-            read_options=pyarrow.csv.ReadOptions(column_names=names),
+            read_options=pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             parse_options=pyarrow.csv.ParseOptions(delimiter=self.separator),
             convert_options=pyarrow.csv.ConvertOptions(
                 column_types={names[index]: pa.string() for index in text},
                 decimal_point=decimal or ".",
-                null_values=BLANKS,
+                null_values=list(BLANKS),
                 check_utf8=False,
             ),
         )
+
+        def parse(block: bytes) -> pa.Table:
+            with suppress(pa.ArrowInvalid):
+                table = read(_handed_over(block))
+                if b'"' not in block or table.num_rows >= block.count(b"\n"):
+                    return table
+            return read(_handed_over(self._squared(block.decode(), width).encode()))
+
         with _explained(self.label), self.open() as file:
             list(islice(csv.reader(file, delimiter=self.separator), skip))
-            while block := _whole_lines(file):
-                try:
-                    table = parse(_handed_over(block))
-                    whole = b'"' not in block or table.num_rows >= block.count(b"\n")
-                except pa.ArrowInvalid:
-                    whole = False
-                yield table if whole else parse(_handed_over(self._squared(block.decode(), width).encode()))
+            yield from _parsed_ahead(parse, iter(partial(_whole_lines, file), b""))
 
     def _squared(self, block: str, width: int) -> str:
         """Pads short rows. A row with cells to spare has slipped, so each of its cells is marked as bad.
@@ -123,6 +128,15 @@ class _Text:
             cells = ["?"] * width if any(map(str.strip, row[width:])) else [*row, *[""] * width][:width]
             writer.writerow(cells)
         return squared.getvalue()
+
+
+def _parsed_ahead(parse: Callable[[bytes], pa.Table], blocks: Iterator[bytes]) -> Iterator[pa.Table]:
+    """In order. The next blocks are parsed on other cores while the caller works on this one."""
+    with ThreadPoolExecutor(_PARSERS) as pool:
+        pending = deque(pool.submit(parse, block) for block in islice(blocks, _PARSERS))
+        while pending:
+            pending.extend(pool.submit(parse, block) for block in islice(blocks, 1))
+            yield pending.popleft().result()
 
 
 def _handed_over(block: bytes) -> pa.Buffer:
