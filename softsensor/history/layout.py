@@ -80,8 +80,8 @@ def _time_columns(head: Head, settings: HistorySettings) -> list[int]:
     dated = [c for c, kind in enumerate(kinds) if kind == "stamp"]
     # Beside a real time column, 1.2.10 is a version or a misread number.
     dated = [c for c in dated if c in named or any(map(stamps.has_clock, head.cells(c)))] or dated
-    leading = kinds[0] in ("text", "clock") or "%" in (settings.time_format or "")
-    return surest or dated or named or [0][: leading and not settings.start]
+    first_may_be = kinds[0] in ("text", "clock") or "%" in (settings.time_format or "")
+    return surest or dated or named or ([0] if first_may_be and not settings.start else [])
 
 
 def _counts_time(head: Head, column: int, settings: HistorySettings) -> bool:

@@ -58,9 +58,7 @@ def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
 
 
 def _encoding(head: bytes) -> str:
-    words = b"\n".join(
-        line for line in head.splitlines()[:HEAD_ROWS] if not line.isascii()
-    )  # digits mislead it
+    words = b"\n".join(line for line in head.splitlines() if not line.isascii())  # digits mislead it
     sample = head if b"\0" in head else words
     return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 

@@ -53,9 +53,8 @@ class StepMeans:
         request = Request(f"{settings.url}/query?{urlencode(form)}")
         if credentials := settings.authorization():
             request.add_unredirected_header("Authorization", credentials)
-        opener = build_opener(
-            ProxyHandler({}), HTTPSHandler(context=settings.tls())
-        )  # direct, as the daemon is
+        direct = ProxyHandler({})  # as the daemon is
+        opener = build_opener(direct, HTTPSHandler(context=settings.tls()))
         try:
             with opener.open(request, timeout=settings.timeout / SECOND) as reply:
                 for part in map(json.loads, filter(bytes.strip, reply)):

@@ -9,7 +9,7 @@ from softsensor.domain.durations import SECOND
 from softsensor.domain.samples import Floats, Ints
 
 # Numbers that loggers write for "no value".
-_MARKERS = frozenset({
+_SUSPECTS = frozenset({
     -99, -99.9, -99.99, -200, -999, -999.25, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, -999999,
     -32767, -32768, -2147483648, 9999, 9999.9, 9999.99, 99999, 999999, 32767, 65535, 2147483647, 4294967295,
 })  # fmt: skip
@@ -23,8 +23,8 @@ class Survey:
     last: float = -np.inf
     low: float = np.inf  # of the values that are no suspects
     high: float = -np.inf
-    suspects: Counter[float] = field(default_factory=Counter)
-    spacings: Counter[int] = field(default_factory=Counter)
+    suspects: Counter[float] = field(default_factory=Counter)  # cells, by value
+    spacings: Counter[int] = field(default_factory=Counter)  # samples, by their block's usual spacing
 
     def add(self, time: Ints, spacing: int, values: Floats, low: float, high: float) -> None:
         """Good samples in time order, with their usual spacing and their extremes."""
@@ -32,18 +32,12 @@ class Survey:
         self.first, self.last = min(self.first, time[0]), max(self.last, time[-1])
         if spacing:
             self.spacings[spacing] += len(time)
-        while suspects := _MARKERS & {low, high}:
+        while suspects := _SUSPECTS & {low, high}:
             for suspect in suspects:
                 self.suspects[float(suspect)] += int((values == suspect).sum())
                 values = values[values != suspect]
             low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
         self.low, self.high = min(self.low, low), max(self.high, high)
-
-    def markers(self) -> list[float]:
-        """Suspects that stand far from all the tag's other values."""
-        return [
-            value for value in self.suspects if (self.low > value / 2 if value < 0 else self.high < value / 2)
-        ]
 
     def cadence(self, shuffled: bool) -> int | None:
         if self.first == self.last:

@@ -109,6 +109,17 @@ def test_names_in_other_scripts(read, encoding, name):
     assert read(CLEAN.replace("NOx", name).encode(encoding)).names == (name, "O2")
 
 
+def test_names_in_another_script_may_begin_far_down_a_long_table(read):
+    names = ("NOx", "Расход пара", "Расход воды")
+    rows = (f"{name},{1741942800 + row},7.5\n" for name in names for row in range(400))
+    assert read(f"tag,time,value\n{''.join(rows)}".encode("cp1251")).names == names
+
+
+def test_a_garbled_name_points_to_the_encoding(read):
+    history = read(CLEAN.replace("NOx", "Расход").encode("cp1251"), encoding="utf-8")
+    assert "--encoding" in history.notes[0]
+
+
 def test_a_given_encoding_is_obeyed(read):
     assert read(CLEAN.replace("NOx", "Przepływ").encode("cp1250"), encoding="cp1250").names[0] == "Przepływ"
 

@@ -1,0 +1,69 @@
+"""One pass over a history's blocks: names their tags, surveys them and spools them."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from softsensor.domain.errors import UserError
+from softsensor.domain.samples import MAX_MAGNITUDE, MAX_TAGS
+from softsensor.history.blocks import Block
+from softsensor.history.spool import Spool
+from softsensor.history.survey import Survey, usual_spacing
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+class Intake:
+    def __init__(
+        self, blocks: Iterable[Block], configured: Mapping[str, str], missing: Callable[[str], list[float]]
+    ) -> None:
+        """`configured` gives the name for each known spelling, and `missing` the markers of each name."""
+        self.spool = Spool()
+        self.surveys: dict[str, Survey] = {}
+        self.repeats = 0  # rows that give other values for an earlier row's time
+        self.shuffled = False  # the rows are in no order, neither oldest nor newest first
+        self._index: dict[str, int] = {}
+        self._configured, self._missing = configured, missing
+        self._spellings = {folded(spelling): spelling for spelling in configured}
+        for block in blocks:
+            if len(block.time):
+                self._take(block)
+
+    def _name(self, spelling: str, siblings: Sequence[str]) -> str:
+        """Letter case does not tell tags apart, unless one file or the configuration has both."""
+        usual = self._spellings.setdefault(folded(spelling), spelling)
+        if spelling in self._configured or (usual != spelling and usual in siblings):
+            usual = spelling
+        name = self._configured.get(usual, usual)
+        if name not in self._index:
+            if len(self._index) == MAX_TAGS:
+                raise UserError(f"The history has over {MAX_TAGS} tags. Export one unit's tags only.")
+            self._index[name], self.surveys[name] = len(self._index), Survey()
+        return name
+
+    def _take(self, block: Block) -> None:
+        names = [self._name(name, block.names) for name in block.names]
+        time, table = block.time, block.table
+        if (back := np.diff(time) < 0).any():
+            self.shuffled |= 0.25 < back.mean() < 0.75
+            order = np.argsort(time, kind="stable")
+            time, table = time[order], table[:, order]
+        again = np.flatnonzero(time[1:] == time[:-1])
+        self.repeats += int((abs(table[:, again] - table[:, again + 1]) > 0).any(axis=0).sum())
+        spacing = usual_spacing(time)
+        lows, highs = table.min(axis=1).tolist(), table.max(axis=1).tolist()
+        for name, values, low, high in zip(names, table, lows, highs, strict=True):
+            survey, missing = self.surveys[name], self._missing(name)
+            if low > -MAX_MAGNITUDE and high < MAX_MAGNITUDE and not any(low <= m <= high for m in missing):
+                survey.add(time, spacing, values, low, high)
+                continue
+            bad = (abs(values) >= MAX_MAGNITUDE) | np.isin(values, missing)
+            survey.rejected += int(bad.sum())
+            values[bad] = np.nan
+            good = ~np.isnan(values)
+            if len(kept := values[good]):
+                survey.add(time[good], usual_spacing(time[good]), kept, kept.min(), kept.max())
+        self.spool.add(np.array([self._index[name] for name in names], np.int32), time, table)
