@@ -4,6 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from softsensor.cli.options import BundlePath, Config, From, HistoryFiles, OneUnit, time_option
+from softsensor.cli.reading import unit_history
+from softsensor.cli.terminal import progress_bar
 
 
 def backtest(
@@ -22,11 +24,7 @@ def backtest(
 
     Example: softsensor backtest plant.toml history.csv --out results
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
     from softsensor.bundle.folder import load_bundle
-    from softsensor.cli.reading import unit_history
     from softsensor.config.settings import load_settings
     from softsensor.evaluation import backtest as evaluation
     from softsensor.evaluation import summary
@@ -39,8 +37,7 @@ def backtest(
     loaded = load_bundle(path) if path else None
     rows = unit_history(settings, name, history)
     out.mkdir(parents=True, exist_ok=True)  # a wrong path should fail before the work, not after it
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    with progress_bar() as progress:
         task = progress.add_task("Backtest", total=1)
         result = evaluation.backtest(
             unit,

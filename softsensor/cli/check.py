@@ -1,13 +1,11 @@
-"""`softsensor check`."""
-
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
 from typer import Option
 
-from softsensor.cli.options import Config, Units
-from softsensor.domain.durations import format_duration, format_time, parse_duration
+from softsensor.cli.options import Config, Units, duration_option
+from softsensor.domain.durations import format_duration, format_time
 from softsensor.domain.errors import UserError
 
 
@@ -31,10 +29,7 @@ def check(
     from softsensor.service.checks import Traffic, check_broker, check_database
     from softsensor.service.unit import Recipe
 
-    try:
-        length = 0 if listen is None else parse_duration(listen)
-    except ValueError as error:
-        raise UserError(f"--listen: {error}.") from None
+    length = 0 if listen is None else duration_option("--listen", listen)
     settings = load_settings(config)
     units = settings.pick(unit)
     censuses = {name: Census(plant) for name, plant in units.items()}

@@ -1,11 +1,12 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 from typer import Option
 
 from softsensor.cli.options import Config, HistoryFiles, OneUnit, Until, duration_option, time_option
+from softsensor.cli.reading import unit_history
 from softsensor.domain.errors import UserError, did_you_mean
 
 
@@ -46,9 +47,6 @@ def compare(
 
     Example: softsensor compare plant.toml history.csv --network mlp,msgnet,arima --selection forest,pearson
     """
-    from typing import get_args
-
-    from softsensor.cli.reading import unit_history
     from softsensor.config.selection import Method
     from softsensor.config.settings import load_settings
 
@@ -64,7 +62,7 @@ def compare(
     from softsensor.workflows import compare as workflow
     from softsensor.workflows.compare_report import headline, summaries, write_comparison
 
-    usual = [name for name in NETWORKS if name in ("linear", "mlp", "itransformer", unit.training.network)]
+    usual = [each for each in NETWORKS if each in ("linear", "mlp", "itransformer", unit.training.network)]
     models = _names("--network", networks, [*NETWORKS, workflow.ARIMA], also=["auto"]) or usual
     methods = methods or [workflow.CONFIGURED if unit.inputs else unit.selection.method]
     rows = unit_history(settings, name, history)
@@ -88,7 +86,8 @@ def compare(
 def _names(flag: str, given: list[str] | None, known: list[str], also: Sequence[str] = ()) -> list[str]:
     """From an option that may be repeated, or hold several names between commas."""
     names = [name.strip().lower() for text in given or () for name in text.split(",")]
-    for name in set(names) - {*known, *also, "all"}:
-        hint = did_you_mean(name, known) or f" Choose from {', '.join(known)}."
-        raise UserError(f"{flag}: there is no {name!r}.{hint}")
+    for name in names:
+        if name not in (*known, *also, "all"):
+            hint = did_you_mean(name, known) or f" Choose from {', '.join(known)}."
+            raise UserError(f"{flag}: there is no {name!r}.{hint}")
     return known if "all" in names else list(dict.fromkeys(names))

@@ -1,12 +1,13 @@
 """Prints what `check --listen` heard."""
 
 from collections.abc import Iterator, Mapping
+from math import isnan
 
 from rich.console import Console
 from rich.table import Table
 
+from softsensor.cli.terminal import printable, rough_duration
 from softsensor.config.unit import UnitSettings
-from softsensor.domain.durations import HOUR, MINUTE, SECOND
 from softsensor.payloads.census import Census, Heard
 from softsensor.service.checks import Traffic
 
@@ -29,7 +30,7 @@ def show_traffic(traffic: Traffic, units: Mapping[str, UnitSettings]) -> list[st
         problems += (f"unit {name}: {problem}" for problem in _problems(census, units[name]))
     for (unit, reason), count in traffic.dropped.items():
         if reason != "own_output":
-            example = _printable(traffic.examples[unit, reason])
+            example = printable(traffic.examples[unit, reason])
             console.print(
                 f"Dropped for {unit or 'no unit'}: {count:,} {reason}, such as {example}. See payloads.md",
                 soft_wrap=True,
@@ -44,19 +45,21 @@ def _table(census: Census) -> Table:
     for heading in ("samples", "bad", "last", "cadence", "clock"):
         table.add_column(heading, justify="right", no_wrap=True)
     for name in census.matched:
-        table.add_row("matched", _printable(name), *_cells(census.heard[name]))
+        table.add_row("matched", printable(name), *_cells(census.heard[name]))
     for name in census.missing:
-        table.add_row("missing", _printable(name), style="red")
+        table.add_row("missing", printable(name), style="red")
     for name in census.unknown[:_UNKNOWN_SHOWN]:
-        table.add_row("unknown", _printable(name), *_cells(census.heard[name]), style="dim")
+        table.add_row("unknown", printable(name), *_cells(census.heard[name]), style="dim")
     return table
 
 
 def _cells(heard: Heard) -> list[str]:
     skew, cadence = heard.skew, heard.cadence
-    clock = "no stamp" if skew is None else f"{_span(abs(skew))} {'ahead' if skew > 0 else 'behind'}"
-    last = f"{heard.last:g}" if heard.last == heard.last else "-"
-    return [f"{heard.count:,}", f"{heard.bad:,}", last, _span(cadence) if cadence else "-", clock]
+    clock = "no stamp"
+    if skew is not None:
+        clock = f"{rough_duration(abs(skew))} {'ahead' if skew > 0 else 'behind'}"
+    last = "-" if isnan(heard.last) else f"{heard.last:g}"
+    return [f"{heard.count:,}", f"{heard.bad:,}", last, rough_duration(cadence) if cadence else "-", clock]
 
 
 def _notes(census: Census) -> Iterator[str]:
@@ -80,15 +83,5 @@ def _problems(census: Census, unit: UnitSettings) -> Iterator[str]:
         yield f"{name!r} was not heard.{remedy}"
     for name in census.matched:
         if (skew := census.heard[name].skew or 0) > unit.max_skew:
-            yield f"{name!r} is stamped {_span(skew)} ahead, so it is refused. Check clock and timezone."
-
-
-def _span(duration: float) -> str:
-    sizes = ((48 * HOUR, 24 * HOUR, "d"), (HOUR, HOUR, "h"), (MINUTE, MINUTE, "m"), (0, SECOND, "s"))
-    size, letter = next((size, letter) for least, size, letter in sizes if duration >= least)
-    return f"{round(duration / size, 1):g}{letter}"
-
-
-def _printable(text: str) -> str:
-    """A sender's text must not steer the terminal."""
-    return text if text.isprintable() else ascii(text)
+            ahead = rough_duration(skew)
+            yield f"{name!r} is stamped {ahead} ahead, so it is refused. Check clock and timezone."

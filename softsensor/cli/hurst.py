@@ -4,7 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from softsensor.cli.options import HistoryFiles, duration_option
-from softsensor.cli.reading import Reading, file_history, reading_options
+from softsensor.cli.reading import file_history
+from softsensor.cli.reading_options import Reading, reading_options
 from softsensor.domain.errors import UserError
 
 

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from softsensor.cli.options import HistoryFiles
-from softsensor.cli.reading import Reading, reading_options, reading_settings, report
+from softsensor.cli.reading import report
+from softsensor.cli.reading_options import Reading, reading_options, reading_settings
 from softsensor.domain.durations import format_duration
 from softsensor.domain.errors import UserError
 

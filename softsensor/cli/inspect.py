@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from softsensor.cli.options import HistoryFiles
-from softsensor.cli.reading import Reading, file_history, reading_options
-from softsensor.domain.durations import DAY, HOUR, MINUTE, SECOND, format_duration, format_time
+from softsensor.cli.reading import file_history
+from softsensor.cli.reading_options import Reading, reading_options
+from softsensor.cli.terminal import printable, rough_duration
+from softsensor.domain.durations import format_duration, format_time
 
 if TYPE_CHECKING:
     from softsensor.history.summary import Summary
@@ -43,7 +45,7 @@ def inspect(
     )
     for name, tag in summaries.items():
         table.add_row(
-            Text(name if name.isprintable() else repr(name)),
+            Text(printable(name)),
             f"{tag.count:,}",
             format_duration(tag.cadence),
             *(f"{number:.5g}" for number in (tag.min, tag.total / tag.count, tag.max)),
@@ -72,6 +74,4 @@ def _fields(tag: "Summary", rejected: int) -> dict[str, Any]:
 
 
 def _stretches(count: int, longest: int) -> str:
-    units = (DAY, "d"), (HOUR, "h"), (MINUTE, "m")
-    size, unit = next((unit for unit in units if longest >= 2 * unit[0]), (SECOND, "s"))
-    return f"{count:,} ({longest / size:.0f}{unit})" if count else "0"
+    return f"{count:,} ({rough_duration(longest)})" if count else "0"

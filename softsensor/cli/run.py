@@ -1,5 +1,3 @@
-"""`softsensor run`."""
-
 import signal
 import sys
 from typing import Annotated

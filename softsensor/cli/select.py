@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from softsensor.cli.options import Config, HistoryFiles, OneUnit, Until, time_option
+from softsensor.cli.reading import unit_history
 from softsensor.domain.durations import format_time
 
 
@@ -32,7 +33,6 @@ def select(
 
     Example: softsensor select plant.toml history.csv --cumulative 0.95
     """
-    from softsensor.cli.reading import unit_history
     from softsensor.config.settings import load_settings
 
     settings = load_settings(config)
@@ -53,9 +53,9 @@ def select(
         table.inputs, table.targets, table.names, table.target_names, rules, unit.training.seed
     )
     unfit = [unfit_table(selection.ranking)] if selection.ranking.unfit else []
-    notes = prepared.notes + (
-        ["The configuration names its inputs, so train uses those."] if unit.inputs else []
-    )
+    notes = list(prepared.notes)
+    if unit.inputs:
+        notes.append("The configuration names its inputs, so train uses those.")
     inputs = f"inputs = {json.dumps(selection.chosen, ensure_ascii=False)}"
     everything = importance_table(selection, rules.method, unit.step, everything=True)
     subtitle = f"By {rules.method}, on the rows before {format_time(prepared.until)}"

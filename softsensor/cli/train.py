@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import isnan
 from typing import Annotated
 
 from typer import Option
@@ -13,6 +14,8 @@ from softsensor.cli.options import (
     duration_option,
     time_option,
 )
+from softsensor.cli.reading import unit_history
+from softsensor.cli.terminal import progress_bar
 from softsensor.domain.durations import format_time
 from softsensor.domain.errors import UserError
 
@@ -42,42 +45,41 @@ def train(
     picked = settings.pick(units)
     if bundle and len(picked) > 1:
         raise UserError("--bundle is the path of one unit's bundle. Pick that unit with --unit.")
-    paths = {name: path for name, unit in picked.items() if (path := bundle or unit.bundle)}
-    for name in picked.keys() - paths.keys():
-        raise UserError(
-            f'{config}: units.{name} has no bundle. Add bundle = "bundles/{name}", or give --bundle.'
-        )
-    options = {"seed": seed, "budget": budget and duration_option("--budget", budget)}
+    paths = {}
+    for name, unit in picked.items():
+        if not (path := bundle or unit.bundle):
+            raise UserError(
+                f'{config}: units.{name} has no bundle. Add bundle = "bundles/{name}", or give --bundle.'
+            )
+        paths[name] = path
+    options = {"seed": seed, "budget": None if budget is None else duration_option("--budget", budget)}
     changes = {key: value for key, value in options.items() if value is not None}
 
-    from softsensor.cli.reading import unit_history
     from softsensor.workflows.train import train as train_unit
     from softsensor.workflows.variants import with_network
 
     for name, configured in picked.items():
         unit = with_network(configured, network or configured.training.network, **changes)
-        source, end = unit_history(settings, name, history), time_option("--until", until, unit.timezone)
+        end = time_option("--until", until, unit.timezone)
+        source = unit_history(settings, name, history)
         with _progress(name, unit.training.epochs) as show:
             manifest = train_unit(unit, source, paths[name], end, show)
         first, last = format_time(manifest.trained_from), format_time(manifest.trained_until)
-        print(f"{name}: trained from {first} until {last}", f"Inputs: {', '.join(manifest.inputs)}", sep="\n")
-        print(
-            *manifest.notes, f"Bundle {manifest.id} is in {paths[name]}. Next: softsensor backtest", sep="\n"
-        )
+        print(f"{name}: trained from {first} until {last}")
+        print(f"Inputs: {', '.join(manifest.inputs)}", *manifest.notes, sep="\n")
+        print(f"Bundle {manifest.id} is in {paths[name]}. Next: softsensor backtest")
 
 
 @contextmanager
 def _progress(unit: str, epochs: int) -> Iterator[Callable[[str, int, float], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    with progress_bar(*columns) as progress:
         task = progress.add_task(f"{unit}: reading history and selecting inputs", total=None)
 
         def show(what: str, epoch: int, error: float) -> None:
-            state = f"{unit}: {what}, epoch {epoch}" + (f", error {error:.3f}" if error == error else "")
+            state = f"{unit}: {what}, epoch {epoch}" + ("" if isnan(error) else f", error {error:.3f}")
             progress.update(task, description=state, completed=epoch, total=epochs + 1)
 
         yield show

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from softsensor.cli.options import Config, HistoryFiles, OneUnit, Until, duration_option, time_option
+from softsensor.cli.reading import unit_history
 from softsensor.domain.errors import UserError
 
 
@@ -33,7 +34,6 @@ def tune(
 
     Example: softsensor tune plant.toml history.csv --budget 30m
     """
-    from softsensor.cli.reading import unit_history
     from softsensor.config.settings import load_settings
 
     settings = load_settings(config)

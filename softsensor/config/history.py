@@ -35,7 +35,7 @@ class HistorySettings(Section):
             raise ValueError(
                 f'{text!r} is no format. Use day-first, month-first or one like "%d/%m/%Y %H:%M"'
             )
-        try:
+        try:  # a sound pattern fails only for want of a match
             time.strptime("", text or "")
         except (ValueError, re.error) as error:
             if "does not match" not in str(error):

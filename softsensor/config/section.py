@@ -3,11 +3,13 @@
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationInfo
 
 from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import parse_duration, parse_time
+from softsensor.domain.errors import did_you_mean
 
 
 class Section(BaseModel):
@@ -33,6 +35,16 @@ def _time_text(value: Any) -> str:
     return text
 
 
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        places = [zone for zone in available_timezones() if "/" in zone]  # CEST is not a misspelt EST
+        hint = did_you_mean(name, places) or " Use a name such as 'Europe/Berlin'."
+        raise ValueError(f"{name!r} is not a time zone.{hint}") from None
+    return name
+
+
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -40,5 +52,6 @@ def _as_list(value: Any) -> Any:
 Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]  # milliseconds
 RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]
 TimeText = Annotated[str, BeforeValidator(_time_text)]  # stays text until the unit's timezone is known
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
 ConditionText = Annotated[Condition, PlainValidator(lambda value: Condition.parse(str(value)))]
 OneOrMany = BeforeValidator(_as_list)

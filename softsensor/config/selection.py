@@ -29,6 +29,6 @@ class SelectionSettings(Section):
 
     def by_method(self, method: str) -> Self:
         """A threshold stays with the method that it was set for, as each has a scale of its own."""
-        return (
-            self if method == self.method else self.model_copy(update={"method": method, "threshold": None})
-        )
+        if method == self.method:
+            return self
+        return self.model_copy(update={"method": method, "threshold": None})

@@ -81,9 +81,14 @@ def _explain(problem: ErrorDetails) -> str:
     if problem["type"] == "missing":
         return f"{key} is missing. Add it."
     if problem["type"] == "value_error":
-        return f"{key}: {str(problem['ctx']['error']).rstrip('.')}{'' if problem['msg'][-1] == '?' else '.'}"
+        return sentence(f"{key}: {problem['ctx']['error']}")
     secret = isinstance(problem["input"], dict | list) or any(word in key for word in ("password", "token"))
     return f"{key}{'' if secret else ' = ' + repr(problem['input'])}: {problem['msg']}."
+
+
+def sentence(text: str) -> str:
+    """A validator's message may end in a suggestion, and so in a question mark."""
+    return text if text.endswith(("?", ".")) else f"{text}."
 
 
 def _keys_at(where: Sequence[str | int]) -> list[str]:

@@ -67,9 +67,8 @@ class TopicSettings(Section):
 
     @model_validator(mode="after")
     def _fits_the_format(self) -> Self:
-        for key in sorted(
-            self.model_fields_set - {"filter", "format", *_OWN_KEYS.get(self.format, _GATEWAY_KEYS)}
-        ):
+        known = {"filter", "format", *_OWN_KEYS.get(self.format, _GATEWAY_KEYS)}
+        if key := min(self.model_fields_set - known, default=None):
             remedy = "Remove it" if key == "rebirth" else 'Remove it, or use format = "paths"'
             raise ValueError(f"{key} means nothing to the format {self.format!r}. {remedy}")
         if self.quality and not self.good:

@@ -3,19 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import Field, field_validator, model_validator
 
 from softsensor.config.averages import AverageSettings, Period
 from softsensor.config.conversion import ConversionSettings
 from softsensor.config.history import HistorySettings
-from softsensor.config.section import ConditionText, Duration, OneOrMany, RelativePath, Section
+from softsensor.config.section import ConditionText, Duration, OneOrMany, RelativePath, Section, TimeZone
 from softsensor.config.selection import SelectionSettings
 from softsensor.config.topics import TopicSettings
 from softsensor.config.training import TrainingSettings
 from softsensor.domain.durations import HOUR, SECOND, format_duration
-from softsensor.domain.errors import did_you_mean
 from softsensor.engine.spec import Role, TagSpec, TargetSpec, UnitSpec
 
 MAX_DELAY_STEPS = 10_000
@@ -85,7 +83,7 @@ class UnitSettings(Section):
     """The analyser tags to estimate and forecast."""
     tags: dict[str, TagSettings] = {}
     """Other tags that need more than the defaults."""
-    timezone: str = "UTC"
+    timezone: TimeZone = "UTC"
     """The zone of times that name none, and of the clock that averages follow."""
     horizon: int = Field(6, ge=1, le=240)
     """How many steps ahead to forecast."""
@@ -117,22 +115,11 @@ class UnitSettings(Section):
             raise ValueError(f"{format_duration(step)!r} is not a step. Use whole seconds from 1s to 1h")
         return step
 
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            places = [zone for zone in available_timezones() if "/" in zone]  # CEST is not a misspelt EST
-            hint = did_you_mean(name, places) or " Use a name such as 'Europe/Berlin'."
-            raise ValueError(f"{name!r} is not a time zone.{hint}") from None
-        return name
-
     @model_validator(mode="after")
     def _consistent_tags(self) -> Self:
-        for name in self.targets.keys() & self.tags.keys():
-            raise ValueError(f"{name!r} is under both targets and tags. Move its keys to the target")
         for name, target in self.targets.items():
+            if name in self.tags:
+                raise ValueError(f"{name!r} is under both targets and tags. Move its keys to the target")
             if target.role in ("ignore", "totaliser") or target.on_change:
                 raise ValueError(f"target {name!r} must be a plain reading. Remove its role or on_change")
             if target.delay > MAX_DELAY_STEPS * self.step:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from softsensor.cli.reading import reading_settings
+from softsensor.cli.reading_options import reading_settings
 from softsensor.config.settings import load_settings
 from softsensor.domain.errors import UserError
 from softsensor.history import open_history

@@ -1,0 +1,79 @@
+"""The options that say how to read history, for the commands that have no configuration."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from softsensor.domain.errors import UserError
+
+if TYPE_CHECKING:
+    from softsensor.config.history import HistorySettings
+
+Reading = dict[str, Any]  # the reading options that were given, by their keys in the configuration
+
+_OPTIONS = {
+    "timezone": ("ZONE", "The zone of times that name none, such as Europe/Berlin. Default: UTC."),
+    "time_column": ("NAME", "The column that holds the time, where several could."),
+    "time_format": ("FORMAT", 'day-first, month-first, or a pattern such as "%Y%m%d %H%M".'),
+    "missing": ("NUMBER", 'A number that stands for "no value", or none; may be repeated.'),
+    "good": ("NUMBER", "The code of a good sample in a quality column; may be repeated."),
+    "decimal": ("MARK", "The decimal mark, where the numbers leave it open."),
+    "encoding": ("NAME", "The files' encoding, such as cp1250. Default: detected."),
+    "start": ("TIME", "The time of the first row, for files without timestamps."),
+    "interval": ("DURATION", "The time between rows, for files without timestamps."),
+}
+_REPEATED = ("missing", "good")
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the reading options to a command, which gets them in its parameter `reading`."""
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        reading = {key: value for key in _OPTIONS if (value := arguments.pop(key)) is not None}
+        command(**arguments, reading=reading)
+
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    for key, (metavar, text) in _OPTIONS.items():
+        kind: Any = list[str] | None if key in _REPEATED else str | None
+        option = Option(_flag(key), metavar=metavar, help=text, rich_help_panel="Reading")
+        annotation = Annotated[kind, option]
+        parameters.append(
+            inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        )
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_options
+
+
+def reading_settings(reading: Reading) -> "tuple[HistorySettings, str]":
+    """The options as a configuration would have them, and the time zone."""
+    from pydantic import ValidationError
+
+    from softsensor.config.history import HistorySettings
+    from softsensor.config.section import Section, TimeZone
+    from softsensor.config.settings import sentence
+
+    class Given(Section):
+        timezone: TimeZone
+        history: HistorySettings
+
+    history = dict(reading)
+    if history.get("missing") == ["none"]:
+        history["missing"] = []
+    try:
+        given = Given.model_validate({"timezone": history.pop("timezone", "UTC"), "history": history})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        # The one rule that names no key is that start and interval go together.
+        key = next((str(key) for key in problem["loc"] if key in _OPTIONS), "start")
+        cause = problem.get("ctx", {}).get("error") or f"{problem['input']!r}: {problem['msg']}"
+        raise UserError(sentence(f"{_flag(key)}: {cause}")) from None
+    return given.history, given.timezone
+
+
+def _flag(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
