@@ -23,6 +23,10 @@ def test_topics_step_and_one_target_are_enough(load, tmp_path):
     assert settings.units["Line1"].spec().tag("NOx").max_age == 90_000
 
 
+def test_a_tilde_that_names_no_account_is_part_of_the_name(load, tmp_path):
+    assert load(top='state_dir = "~old state"').state_dir == tmp_path / "~old state"
+
+
 def test_the_environment_overrides_the_file(load, monkeypatch):
     monkeypatch.setenv("SOFTSENSOR_MQTT__PREFIX", "works")
     monkeypatch.setenv("SOFTSENSOR_UNITS__LINE1__HORIZON", "12")
@@ -44,6 +48,7 @@ def test_the_environment_overrides_the_file(load, monkeypatch):
         ({"unit": 'timezone = "CEST"'}, ["such as 'Europe/Berlin'"]),
         ({"unit": "horizon = 0"}, ["horizon = 0", "1"]),
         ({"unit": 'inputs = ["NOx"]'}, ["'NOx'", "Remove it from inputs"]),
+        ({"unit": 'training.exclude = [["2025-02-01", "2025-01-01"]]'}, ["exclude", "earlier time first"]),
         ({"unit": "horizon ="}, ["not valid TOML", "line 5"]),
         ({"encoding": "utf-16"}, ["UTF-8"]),
     ],

@@ -1,6 +1,7 @@
 """The base class and field types of every part of the configuration."""
 
 from datetime import date
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -26,7 +27,8 @@ class Section(BaseModel):
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or {}).get("folder", Path()) / path.expanduser()
+    expanded = expanduser(path)  # noqa: PTH111  # Path's own raises where "~name" is no account
+    return (info.context or {}).get("folder", Path()) / expanded
 
 
 def _time_text(value: Any) -> str:

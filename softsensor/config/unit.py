@@ -13,7 +13,7 @@ from softsensor.config.section import ConditionText, Duration, OneOrMany, Relati
 from softsensor.config.selection import SelectionSettings
 from softsensor.config.topics import TopicSettings
 from softsensor.config.training import TrainingSettings
-from softsensor.domain.durations import HOUR, SECOND, format_duration
+from softsensor.domain.durations import HOUR, SECOND, format_duration, parse_time
 from softsensor.engine.spec import Role, TagSpec, TargetSpec, UnitSpec
 
 MAX_DELAY_STEPS = 10_000
@@ -132,6 +132,13 @@ class UnitSettings(Section):
             for source in tag.source:
                 if owners.setdefault(source, name) != name:
                     raise ValueError(f"{source!r} names both {owners[source]!r} and {name!r}. Use one name")
+        return self
+
+    @model_validator(mode="after")
+    def _exclusions_ascend(self) -> Self:
+        for start, stop in self.training.exclude:
+            if parse_time(start, self.timezone) >= parse_time(stop, self.timezone):
+                raise ValueError(f"training.exclude: {[start, stop]} is empty. Write the earlier time first")
         return self
 
     @property

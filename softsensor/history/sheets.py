@@ -25,7 +25,7 @@ HEAD_ROWS = 300  # the rows from which a sheet's layout is judged
 _HEAD_BYTES = 1 << 20
 _BLOCK = 1 << 23  # characters parsed at once
 _PIECE = 1 << 16
-_PARSERS = 2  # threads; their one reader could not keep more of them busy
+_PARSERS = 2  # threads, each with a block in memory
 _SEPARATORS = "\t;|,"  # the comma last, as it also occurs in numbers
 _WORDLESS = re.compile(r"[\d\WTZ]*")
 _ENCODINGS = (
@@ -45,6 +45,8 @@ class Sheet(Protocol):
 
 def open_sheets(path: Path, encoding: str | None) -> list[Sheet]:
     with _explained(str(path)):
+        if path.is_fifo():
+            raise UserError(f"{path}: it is a pipe, which can be read only once. Save its content as a file.")
         with path.open("rb") as file:
             magic = file.read(4)
         if magic == b"PAR1":

@@ -1,7 +1,9 @@
 """One table in every shape, and files that cannot be read as any."""
 
 import gzip
+import os
 from datetime import datetime
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -184,6 +186,15 @@ def test_a_file_that_cannot_be_read_is_refused_with_its_cause(read, content, cau
 def test_a_path_that_is_no_file_is_refused(read, tmp_path, name):
     with pytest.raises(UserError, match="Give the path of a history file"):
         read(tmp_path / name)
+
+
+def test_a_pipe_is_refused_as_it_cannot_be_read_twice(read):
+    source, sink = os.pipe()
+    os.write(sink, CLEAN.encode())
+    os.close(sink)
+    with pytest.raises(UserError, match="pipe"):
+        read(Path(f"/dev/fd/{source}"))
+    os.close(source)
 
 
 def test_a_short_block_beside_a_long_one_keeps_its_own_times(read):
