@@ -17,6 +17,8 @@ from softsensor.evaluation.outages import LENGTHS, Outage
 from softsensor.evaluation.records import RecordTables, latest_revisions
 from softsensor.evaluation.scores import Scores, coverage, last_reading, ratio, score, score_together
 
+_PREDICTION = ["time", "value", "lower", "upper"]
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -78,12 +80,11 @@ class Readings:
         self.series = residuals.set_index("time")["measured"].sort_index()
 
     def beside(self, predictions: pd.DataFrame, known_until: Ints) -> pd.DataFrame:
-        """Adds to each prediction the truth, and the last reading of the steps up to `known_until`."""
-        time, measured = self.series.index.to_numpy(), self.series.to_numpy()
-        return predictions.assign(
-            measured=self.series.reindex(predictions["time"]).to_numpy(),
-            last_reading=last_reading(time, measured, known_until),
-        )
+        """The predictions that can be scored, each with the truth and the last reading up to `known_until`."""
+        measured = self.series.reindex(predictions["time"]).to_numpy()
+        last = last_reading(self.series.index.to_numpy(), self.series.to_numpy(), known_until)
+        scorable = ~np.isnan(measured + last + predictions["value"].to_numpy())
+        return predictions.assign(measured=measured, last_reading=last)[scorable]
 
 
 def target_metrics(
@@ -94,12 +95,8 @@ def target_metrics(
     own_lag = max(lag, unit.step)  # an estimate never uses its own step's reading
 
     estimates = records.frame("estimate", name)
-    scored = _scorable(readings.beside(estimates, estimates["time"].to_numpy() - own_lag))
-    forecasts = records.frame("forecast", name, ["issued", "time", "lead", "value", "lower", "upper"])
-    by_lead = {
-        int(lead): _compare(_scorable(readings.beside(rows, rows["issued"].to_numpy() - lag)))
-        for lead, rows in forecasts.groupby("lead")
-    }
+    scored = readings.beside(estimates, estimates["time"].to_numpy() - own_lag)
+    by_lead = _by_lead(records.frame("forecast", name, ["lead", *_PREDICTION]), readings, lag, unit.step)
 
     hours = _hourly_pairs(scored)
     criteria = Criteria.of(name, unit.targets[name])
@@ -143,15 +140,25 @@ def target_metrics(
     )
 
 
+def _by_lead(points: pd.DataFrame, readings: Readings, lag: int, step: int) -> dict[int, Comparison]:
+    comparisons = {}
+    for lead, places in points.groupby(
+        "lead"
+    ).indices.items():  # the groups themselves would be a copy of all
+        rows = points.take(places)
+        comparisons[int(lead)] = _compare(readings.beside(rows, rows["time"].to_numpy() - lead * step - lag))
+    return comparisons
+
+
 def _hidden(name: str, spec: UnitSpec, readings: Readings, outages: list[Outage]) -> dict[str, Hidden]:
     scored = []
     for outage in outages:
         known_until = outage.start - spec.lag(name) * spec.step
         # One that starts within a real outage is longer than it says.
         if len(readings.series.loc[known_until - 3 * spec.spacing(name) * spec.step : known_until]):
-            rows = outage.estimates.frame("estimate", name)
+            rows = outage.estimates.frame("estimate", name, _PREDICTION)
             rows = rows[rows["time"] > outage.start]
-            scored.append((outage, _scorable(readings.beside(rows, np.full(len(rows), known_until)))))
+            scored.append((outage, readings.beside(rows, np.full(len(rows), known_until))))
     hidden = {}
     for length in LENGTHS:
         parts = [rows[rows["time"] <= one.start + length] for one, rows in scored if one.length >= length]
@@ -163,10 +170,6 @@ def _hidden(name: str, spec: UnitSpec, readings: Readings, outages: list[Outage]
 def _hourly_pairs(scored: pd.DataFrame) -> pd.DataFrame:
     columns = scored[["measured", "value", "uncorrected", "last_reading"]].dropna()
     return columns.groupby((scored["time"] - 1) // HOUR).mean()  # a step is labelled by its end
-
-
-def _scorable(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.dropna(subset=["measured", "value", "last_reading"])
 
 
 def _columns(rows: pd.DataFrame, *names: str) -> list[Floats]:

@@ -1,24 +1,21 @@
-"""Records as tables, and as the CSV files of a backtest or an export.
-
-They take the way of the JSON that the daemon publishes. That keeps files and messages alike, and both its
-writer and its reader are far quicker than a loop over fields.
-"""
+"""Records as tables, and as the CSV files of a backtest or an export."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.json
 from msgspec import inspect
 
+from softsensor.domain.durations import SECOND
 from softsensor.domain.errors import UserError
 from softsensor.domain.records import Alarm, Average, Estimate, Forecast, Hurst, Outlook, Record, Residual
 
@@ -31,11 +28,11 @@ FILES: dict[type[Record], str] = {
     Residual: "residuals.csv",
     Alarm: "alarms.csv",
 }
-TIME = pa.timestamp("us", "UTC")  # as JSON spells fractions of a second
-_BATCH = 20_000
 FORMULA = r"(\s*[=+\-@]|[\t\r])"  # how a cell starts that a spreadsheet would run
+_TIME = pa.timestamp("ms", "UTC")
+_BATCH = 20_000
 _PLAIN = {
-    inspect.DateTimeType: TIME,
+    inspect.DateTimeType: _TIME,
     inspect.FloatType: pa.float64(),
     inspect.IntType: pa.int64(),
     inspect.BoolType: pa.bool_(),
@@ -48,18 +45,18 @@ def _arrow_type(kind: inspect.Type) -> pa.DataType:
     if isinstance(kind, inspect.ListType):
         return pa.list_(_arrow_type(kind.item_type))
     if isinstance(kind, inspect.StructType):
-        return pa.struct((field.encode_name, _arrow_type(field.type)) for field in kind.fields)
+        return pa.struct((field.name, _arrow_type(field.type)) for field in kind.fields)
     return _PLAIN.get(type(kind), pa.string())
 
 
-_SCHEMAS = {record.kind: pa.schema(_arrow_type(inspect.type_info(record))) for record in FILES}
+_FIELDS = {record.kind: _arrow_type(inspect.type_info(record)) for record in FILES}
 
 
 class RecordTables:
     """A table for each kind of record, in the order in which they came; a forecast has a row a point."""
 
     def __init__(self) -> None:
-        self._parts = {kind: [_flat(schema.empty_table())] for kind, schema in _SCHEMAS.items()}
+        self._batches = {kind: [_batch([], fields)] for kind, fields in _FIELDS.items()}
 
     def add(self, records: Iterable[Record]) -> None:
         records = iter(records)
@@ -67,42 +64,31 @@ class RecordTables:
             by_kind = defaultdict(list)
             for record in batch:
                 by_kind[record.kind].append(record)
-            for kind in by_kind.keys() & _SCHEMAS.keys():
-                table = pyarrow.json.read_json(
-                    pa.BufferReader(msgspec.json.Encoder().encode_lines(by_kind[kind])),
-                    pyarrow.json.ReadOptions(use_threads=False),
-                    pyarrow.json.ParseOptions(_SCHEMAS[kind]),
-                )
-                self._parts[kind].append(_flat(table))
-
-    def table(self, kind: str) -> pa.Table:
-        return pa.concat_tables(self._parts[kind])
+            for kind in by_kind.keys() & _FIELDS.keys():
+                self._batches[kind].append(_batch(by_kind[kind], _FIELDS[kind]))
 
     def frame(self, kind: str, name: str | None = None, columns: list[str] | None = None) -> pd.DataFrame:
         """Times are milliseconds. `name` picks one target or tag."""
-        whole = self.table(kind)
-        table = whole.select(columns) if columns else whole
-        if name is not None:
-            table = table.filter(pc.equal(whole["tag" if kind == "average" else "target"], name))
-        return _frame(table)
+        table = pa.Table.from_batches(self._batches[kind])
+        rows = None if name is None else pc.equal(table["tag" if kind == "average" else "target"], name)
+        return _frame(table.select(columns) if columns else table, rows)
 
     def write(self, folder: Path) -> dict[str, int]:
         """Every file, also the empty ones. Returns their numbers of rows."""
         folder.mkdir(parents=True, exist_ok=True)
         for record, name in FILES.items():
-            with (folder / name).open("wb") as file:
-                table = self.table(record.kind)
-                file.write(",".join(table.column_names).encode() + b"\n")
-                for batch in table.to_batches():
-                    cells = pa.table([_cells(column) for column in batch.columns], table.column_names)
-                    pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=False))
-        return {name: self.table(record.kind).num_rows for record, name in FILES.items()}
+            _write_csv(self._batches[record.kind], folder / name)
+        return {name: sum(map(len, self._batches[record.kind])) for record, name in FILES.items()}
+
+
+def latest_revisions(averages: pd.DataFrame) -> pd.DataFrame:
+    return averages.drop_duplicates(["time", "period", "tag"], keep="last").sort_values("time", kind="stable")
 
 
 def read_estimates(folder: Path) -> pd.DataFrame:
     path = folder if folder.is_file() else folder / FILES[Estimate]
     wanted = "time", "target", "value", "uncorrected", "bundle_id"
-    types = {name: _SCHEMAS["estimate"].field(name).type for name in wanted}
+    types = {name: _FIELDS["estimate"].field(name).type for name in wanted}
     options = pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types))
     try:
         with path.open("rb") as file:
@@ -112,41 +98,62 @@ def read_estimates(folder: Path) -> pd.DataFrame:
     return frame.assign(target=frame["target"].str.replace(f"^'{FORMULA}", r"\1", regex=True))
 
 
-def _frame(table: pa.Table) -> pd.DataFrame:
-    columns = [pc.divide(c.cast(pa.int64()), 1000) if c.type == TIME else c for c in table.columns]
-    return pa.table(columns, table.column_names).to_pandas()
+def _batch(items: Sequence[Any], fields: pa.StructType) -> pa.RecordBatch:
+    """A column a field. A field that lists points gives way to theirs, and each point gets a row."""
+    columns: dict[str, pa.Array] = {}
+    owners, own = None, []
+    for field in fields:
+        values = list(map(attrgetter(field.name), items))
+        if pa.types.is_list(field.type):
+            points = _batch(list(chain.from_iterable(values)), field.type.value_type)
+            columns |= zip(points.column_names, points.columns, strict=True)
+            owners = np.repeat(np.arange(len(items)), list(map(len, values)))
+        else:
+            columns[field.name] = _column(values, field.type)
+            own.append(field.name)
+    if owners is not None:
+        columns |= {name: columns[name].take(owners) for name in own}
+    return pa.record_batch(columns)
 
 
-def _flat(table: pa.Table) -> pa.Table:
-    """Text is kept once for all its rows, and a list of points becomes rows."""
-    columns = {
-        name: column.dictionary_encode() if column.type == pa.string() else column
-        for name, column in zip(table.column_names, table.combine_chunks().columns, strict=True)
-    }
-    if "points" in columns:
-        points, nested = columns["points"], columns
-        owners, columns = pc.list_parent_indices(points), {}
-        for name, column in nested.items():
-            if column is points:
-                flat = pc.list_flatten(points)
-                columns |= {field.name: pc.struct_field(flat, field.name) for field in flat.type}
-            else:
-                columns[name] = column.take(owners)
-    return pa.table(columns)
+def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
+    if kind == _TIME:  # slow to convert, and most are repeats
+        places, distinct = pd.factorize(np.fromiter(values, object, len(values)))
+        seconds = np.fromiter(map(datetime.timestamp, distinct), float, len(distinct))
+        return pa.array(np.rint(seconds * SECOND).astype(np.int64)[places], _TIME)
+    column = pa.array(values, kind)
+    if kind == pa.float64():  # null, as on MQTT
+        return pc.if_else(pc.is_finite(column), column, None)
+    return column.dictionary_encode() if kind == pa.string() else column
+
+
+def _frame(table: pa.Table, rows: pa.ChunkedArray | None = None) -> pd.DataFrame:
+    """A column at a time, so that millions of forecast points are not in memory a third time."""
+    series = {}
+    for name, whole in zip(table.column_names, table.columns, strict=True):
+        column = whole if rows is None else whole.filter(rows)
+        series[name] = (column.cast(pa.int64()) if column.type == _TIME else column).to_pandas()
+    return pd.DataFrame(series, copy=False)
+
+
+def _write_csv(batches: list[pa.RecordBatch], path: Path) -> None:
+    names, options = batches[0].column_names, pyarrow.csv.WriteOptions(include_header=False, batch_size=4096)
+    with path.open("wb") as file:
+        file.write(",".join(names).encode() + b"\n")
+        for batch in batches:
+            pyarrow.csv.write_csv(pa.table(list(map(_cells, batch.columns)), names), file, options)
 
 
 def _cells(column: pa.Array) -> pa.Array:
-    if column.type == TIME:
-        distinct = column.dictionary_encode()
-        times = distinct.dictionary.to_numpy()
-        unit: Literal["ms", "s"] = "ms" if (times.view(np.int64) % 1_000_000).any() else "s"
-        return pa.array(np.datetime_as_string(times, unit, "UTC").tolist(), pa.string()).take(
-            distinct.indices
+    """Times and text are spelled once for all their repeats."""
+    if column.type == _TIME:
+        column = column.dictionary_encode()
+        fractions = (column.dictionary.cast(pa.int64()).to_numpy() % SECOND).any()
+        # Without their zone, which would make the spelling ten times as slow.
+        times = column.dictionary.cast(pa.timestamp("ms" if fractions else "s")).cast(pa.string())
+        return pc.binary_join_element_wise(pc.replace_substring(times, " ", "T"), "Z", "").take(
+            column.indices
         )
     if pa.types.is_dictionary(column.type):
         return pc.replace_substring_regex(column.dictionary, f"^{FORMULA}", r"'\1").take(column.indices)
     return column
-
-
-def latest_revisions(averages: pd.DataFrame) -> pd.DataFrame:
-    return averages.drop_duplicates(["time", "period", "tag"], keep="last").sort_values("time", kind="stable")
