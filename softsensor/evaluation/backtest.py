@@ -1,9 +1,10 @@
 """History through the engine that the daemon runs."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from softsensor.evaluation.records import RecordTables
 from softsensor.history import History
 
 _LONGEST_FEED = 14 * DAY  # the engine's memory grows with a batch's span, however few its samples
+_OBJECTS_A_COLLECTION = 100_000  # Python's own 700 or so would cost a backtest seconds
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,18 @@ class Backtest:
     metrics: Metrics
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A batch makes records by the hundred thousand, and none is in a cycle."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_rare_collections()
 def backtest(
     unit: UnitSettings,
     history: History,
@@ -58,13 +72,12 @@ def backtest(
             f"--from: {format_time(start)} is after the history's end, {format_time(history.last)}. "
             "Give an earlier time."
         )
-    new_engine = partial(build_engine, unit, bundle, history.cadences, step_means=False)
-    engine = new_engine()
+    engine = build_engine(unit, bundle, history.cadences, step_means=False)
     engine.predict_from(start)
     first = max(start, history.first)
     planned = plan_outages(first, history.last, unit.step) if outages and bundle else []
     starts = {outage.start: outage for outage in planned}
-    runner = OutageRunner(unit.spec(), new_engine)
+    runner = OutageRunner(unit, bundle)
     records, wanted = RecordTables(), _From(start if start > history.first else None)
     cuts = {*starts, *range(history.first + _LONGEST_FEED, history.last, _LONGEST_FEED)}
     for samples, through in _cut(history.chunks(), sorted(cuts)):

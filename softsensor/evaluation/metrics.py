@@ -80,7 +80,7 @@ class Readings:
         self.series = residuals.set_index("time")["measured"].sort_index()
 
     def beside(self, predictions: pd.DataFrame, known_until: Ints) -> pd.DataFrame:
-        """The predictions that can be scored, each with the truth and the last reading up to `known_until`."""
+        """The predictions that can be scored, with the truth and the last reading up to `known_until`."""
         measured = self.series.reindex(predictions["time"]).to_numpy()
         last = last_reading(self.series.index.to_numpy(), self.series.to_numpy(), known_until)
         scorable = ~np.isnan(measured + last + predictions["value"].to_numpy())

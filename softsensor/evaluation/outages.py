@@ -4,15 +4,16 @@ Every outage starts from the state of the backtest's own engine, so none needs a
 serves as each shorter one, and their number is bounded, so that they add a fraction to the backtest's time.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from softsensor.bundle.folder import Bundle
+from softsensor.bundle.serving import build_engine
+from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import HOUR
 from softsensor.domain.records import Estimate
 from softsensor.domain.samples import Samples
-from softsensor.engine.spec import UnitSpec
 from softsensor.engine.unit import Engine
 from softsensor.evaluation.records import RecordTables
 
@@ -45,13 +46,15 @@ def plan_outages(first: int, last: int, step: int) -> list[Outage]:
 
 
 class OutageRunner:
-    def __init__(self, spec: UnitSpec, new_engine: Callable[[], Engine]) -> None:
-        self._hidden = {name for name, tag in spec.tags.items() if tag.role == "analyser"} | set(spec.targets)
-        self._new_engine = new_engine
+    def __init__(self, unit: UnitSettings, bundle: Bundle | None) -> None:
+        self._hidden = {name for name, tag in unit.tags.items() if tag.role == "analyser"} | set(unit.targets)
+        # Only estimates are wanted, and the limits' outlooks would be a third of the work.
+        unlimited = {name: target.model_copy(update={"limits": {}}) for name, target in unit.targets.items()}
+        self._unit, self._bundle = unit.model_copy(update={"targets": unlimited}), bundle
         self._running: list[tuple[Outage, Engine]] = []
 
     def begin(self, outage: Outage, state: bytes) -> None:
-        engine = self._new_engine()
+        engine = build_engine(self._unit, self._bundle, step_means=False)
         engine.restore(state)
         self._running.append((outage, engine))
 
