@@ -46,10 +46,8 @@ def answer(plant: Plant, question: str, training: dict, folder: Path, spoil=lamb
         print(*train(unit, history, bundle, to_time(shown.index[plant.first_test_row])).notes, sep="\n")
     seconds = time.monotonic() - started
     target, lead = shown.columns[-1], LEAD * (question == "forecast")
-    rows = backtest(unit, history, load_bundle(bundle)).records.frame(
-        "forecast" if lead else "estimate", target
-    )
-    rows = rows[rows["lead"] == lead] if lead else rows
+    records = backtest(unit, history, load_bundle(bundle)).records
+    rows = records.frame("forecast", target, lead=lead) if lead else records.frame("estimate", target)
     rows = rows.set_index(pd.to_datetime(rows["time"], unit="ms", utc=True)).reindex(truth.index)
     last = shown[target].ffill().shift(lead or int(question == "outage"))[truth.index]
     answered = rows["value"].notna()

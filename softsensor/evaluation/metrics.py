@@ -74,9 +74,7 @@ class Readings:
     """One target's believable readings, by the step that they describe."""
 
     def __init__(self, records: RecordTables, target: str) -> None:
-        residuals = records.frame("residual", target, ["time", "measured"]).drop_duplicates(
-            "time", keep="last"
-        )
+        residuals = records.frame("residual", target).drop_duplicates("time", keep="last")
         self.series = residuals.set_index("time")["measured"].sort_index()
 
     def beside(self, predictions: pd.DataFrame, known_until: Ints) -> pd.DataFrame:
@@ -96,7 +94,11 @@ def target_metrics(
 
     estimates = records.frame("estimate", name)
     scored = readings.beside(estimates, estimates["time"].to_numpy() - own_lag)
-    by_lead = _by_lead(records.frame("forecast", name, ["lead", *_PREDICTION]), readings, lag, unit.step)
+    by_lead = {
+        lead: _compare(readings.beside(rows, rows["issued"].to_numpy() - lag))
+        for lead in range(1, unit.horizon + 1)
+        if len(rows := records.frame("forecast", name, ["issued", *_PREDICTION], lead))
+    }
 
     hours = _hourly_pairs(scored)
     criteria = Criteria.of(name, unit.targets[name])
@@ -138,16 +140,6 @@ def target_metrics(
         },
         hurst_median=float(hurst.median()) if len(hurst) else None,
     )
-
-
-def _by_lead(points: pd.DataFrame, readings: Readings, lag: int, step: int) -> dict[int, Comparison]:
-    comparisons = {}
-    for lead, places in points.groupby(
-        "lead"
-    ).indices.items():  # the groups themselves would be a copy of all
-        rows = points.take(places)
-        comparisons[int(lead)] = _compare(readings.beside(rows, rows["time"].to_numpy() - lead * step - lag))
-    return comparisons
 
 
 def _hidden(name: str, spec: UnitSpec, readings: Readings, outages: list[Outage]) -> dict[str, Hidden]:

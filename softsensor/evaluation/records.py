@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -67,11 +67,17 @@ class RecordTables:
             for kind in by_kind.keys() & _FIELDS.keys():
                 self._batches[kind].append(_batch(by_kind[kind], _FIELDS[kind]))
 
-    def frame(self, kind: str, name: str | None = None, columns: list[str] | None = None) -> pd.DataFrame:
-        """Times are milliseconds. `name` picks one target or tag."""
+    def frame(
+        self, kind: str, name: str | None = None, columns: Sequence[str] = (), lead: int | None = None
+    ) -> pd.DataFrame:
+        """Times are milliseconds. `name` picks one target or tag, and `lead` those points of forecasts."""
         table = pa.Table.from_batches(self._batches[kind])
-        rows = None if name is None else pc.equal(table["tag" if kind == "average" else "target"], name)
-        return _frame(table.select(columns) if columns else table, rows)
+        columns = list(columns or table.column_names)
+        owner = "tag" if kind == "average" else "target"
+        if lead is not None:
+            table = table.select({*columns, owner}).filter(pc.equal(table["lead"], lead))
+        rows = table.select(columns)
+        return _frame(rows if name is None else rows.filter(pc.equal(table[owner], name)))
 
     def write(self, folder: Path) -> dict[str, int]:
         """Every file, also the empty ones. Returns their numbers of rows."""
@@ -117,23 +123,17 @@ def _batch(items: Sequence[Any], fields: pa.StructType) -> pa.RecordBatch:
 
 
 def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
-    if kind == _TIME:  # slow to convert, and most are repeats
-        places, distinct = pd.factorize(np.fromiter(values, object, len(values)))
-        seconds = np.fromiter(map(datetime.timestamp, distinct), float, len(distinct))
-        return pa.array(np.rint(seconds * SECOND).astype(np.int64)[places], _TIME)
+    if kind == _TIME:  # by way of text, as Arrow is slower still with a datetime that has a zone
+        return pa.array(msgspec.to_builtins(values), pa.string()).cast(pa.timestamp("us", "UTC")).cast(_TIME)
     column = pa.array(values, kind)
     if kind == pa.float64():  # null, as on MQTT
         return pc.if_else(pc.is_finite(column), column, None)
     return column.dictionary_encode() if kind == pa.string() else column
 
 
-def _frame(table: pa.Table, rows: pa.ChunkedArray | None = None) -> pd.DataFrame:
-    """A column at a time, so that millions of forecast points are not in memory a third time."""
-    series = {}
-    for name, whole in zip(table.column_names, table.columns, strict=True):
-        column = whole if rows is None else whole.filter(rows)
-        series[name] = (column.cast(pa.int64()) if column.type == _TIME else column).to_pandas()
-    return pd.DataFrame(series, copy=False)
+def _frame(table: pa.Table) -> pd.DataFrame:
+    columns = [column.cast(pa.int64()) if column.type == _TIME else column for column in table.columns]
+    return pa.table(columns, table.column_names).to_pandas(use_threads=False)
 
 
 def _write_csv(batches: list[pa.RecordBatch], path: Path) -> None:

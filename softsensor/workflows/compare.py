@@ -102,8 +102,10 @@ def _train_and_test(
 
 
 def _predictions(records: RecordTables) -> Predictions:
-    rows = pd.concat([records.frame("estimate").assign(lead=ESTIMATE), records.frame("forecast")])
-    return rows.astype({"target": str}).set_index(["target", "lead", "time"])[["value", "uncorrected"]]
+    estimates = records.frame("estimate", columns=["target", "time", "value", "uncorrected"])
+    forecasts = records.frame("forecast", columns=["target", "time", "value", "lead"])
+    rows = pd.concat([estimates.assign(lead=ESTIMATE), forecasts])
+    return rows.astype({"target": str}).set_index(["target", "lead", "time"])
 
 
 def _baselines(

@@ -1,5 +1,6 @@
 import csv
 from datetime import UTC, datetime, timedelta
+from math import inf, nan
 
 import pytest
 
@@ -48,6 +49,11 @@ def test_a_forecast_has_a_row_a_point(tmp_path):
     ]
     assert (rows[0]["issued"], rows[0]["time"]) == ("2025-03-01T12:00:00Z", "2025-03-01T12:01:00Z")
     assert (float(rows[0]["value"]), rows[1]["value"]) == (0.1 + 0.2, "")
+
+
+def test_a_number_that_is_not_finite_is_an_empty_cell(tmp_path):
+    [row] = written(tmp_path, "averages.csv", [Average(NOON, "1h", "O2", nan, 1.0, False, 0, filled=-inf)])
+    assert (row["value"], row["filled"], row["coverage"]) == ("", "", "1")
 
 
 @pytest.mark.parametrize("tag", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1"])
