@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from softsensor.bundle.folder import load_bundle
+from softsensor.bundle.folder import load_bundle, write_bundle
 from softsensor.bundle.serving import build_engine
 from softsensor.config.settings import load_settings
 from softsensor.domain.errors import UserError
@@ -146,6 +146,24 @@ def test_a_damaged_bundle_is_refused(plant, name, damage):
         file.symlink_to(moved.absolute())
     with pytest.raises(UserError, match=r"damaged|no bundle"):
         load_bundle(plant / "bundle")
+
+
+@pytest.mark.parametrize(
+    ("damage", "place"),
+    [
+        (lambda learned: learned["estimator"]["NOx"].pop("echo"), "estimator/NOx/echo"),
+        (lambda learned: learned.pop("forecaster"), "forecaster/NOx"),
+        (lambda learned: learned["forecaster"]["NOx"]["correction"].update(slopes=np.ones((6, 2))), "slopes"),
+        (lambda learned: learned["forecaster"]["NOx"]["rhythm"].update(level="high"), "rhythm/level"),
+    ],
+)
+def test_a_learned_state_of_another_layout_is_refused(plant, damage, place):
+    bundle = load_bundle(plant / "bundle")
+    damage(bundle.learned)
+    graphs = [(bundle.path / f"{name}.onnx").read_bytes() for name in ("estimator", "forecaster")]
+    write_bundle(bundle.path, bundle.manifest, *graphs, bundle.learned)
+    with pytest.raises(UserError, match=f"learned state .*{place}.*Train again"):
+        build_engine(unit_of(), load_bundle(bundle.path))
 
 
 def test_a_newer_format_is_refused(plant):

@@ -10,6 +10,8 @@ from softsensor.bundle.manifest import Manifest
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import format_duration
 from softsensor.domain.errors import UserError, did_you_mean
+from softsensor.engine.estimation import Estimation
+from softsensor.engine.forecasting import Forecasting
 from softsensor.engine.health import InputProfile
 from softsensor.engine.model import Model, TargetProfile
 from softsensor.engine.unit import Engine
@@ -33,10 +35,27 @@ def build_engine(
         manifest.inputs, *(np.array([getattr(p, field) for p in profiles]) for field in fields)
     )
     targets = [TargetProfile(t.name, t.mean, t.scale, t.never_negative) for t in manifest.targets]
+    spec = unit.spec(dict.fromkeys(manifest.inputs, unit.step) | manifest.cadences)
+    cold = {
+        "estimator": Estimation(spec, inputs, targets).learned(),
+        "forecaster": Forecasting(spec, targets, bundle.forecaster, manifest.horizon).learned(),
+    }
+    if misfits := _layout(cold) - _layout(bundle.learned):
+        raise UserError(
+            f"{bundle.path}: the bundle's learned state is not as this softsensor needs it, at "
+            f"{min(place for place, _ in misfits)}. Train again."
+        )
     model = Model(
         manifest.id, inputs, targets, bundle.estimator, bundle.forecaster, unit.horizon, bundle.learned
     )
-    return Engine(unit.spec(dict.fromkeys(manifest.inputs, unit.step) | manifest.cadences), model, step_means)
+    return Engine(spec, model, step_means)
+
+
+def _layout(state: object, *keys: str) -> set[tuple[str, tuple[int, ...] | None]]:
+    """The place and shape of each of its numbers and arrays. Anything else has no shape."""
+    if isinstance(state, dict):
+        return {leaf for key, part in state.items() for leaf in _layout(part, *keys, str(key))}
+    return {("/".join(keys), np.shape(state) if isinstance(state, int | float | np.ndarray) else None)}
 
 
 def _contradictions(unit: UnitSettings, manifest: Manifest) -> Iterator[str]:
