@@ -23,8 +23,8 @@ class OnnxNetwork:
             "session.model_external_initializers_file_folder_path", "/dev/null/none"
         )
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        _, self.lookback, self.tags = self._session.get_inputs()[0].shape
-        self._output = self._run(np.zeros((1, self.lookback, self.tags))).shape[1:]
+        _, self.lookback, tags = self._session.get_inputs()[0].shape
+        self._output = self._run(np.zeros((1, self.lookback, tags))).shape[1:]
 
     def __call__(self, windows: Floats) -> Floats:
         if not len(windows):

@@ -26,9 +26,8 @@ def arima_forecasts(steps: Ints, readings: Floats, known: int, distances: Iterab
     mean, spread = readings[fitted].mean(), readings[fitted].std() or 1.0
     series = np.full(position[-1] + 1, np.nan)
     series[position] = (readings - mean) / spread
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # of poor starting values and the like; AIC judges the fits
+    # The warnings are of poor starting values and the like; AIC judges the fits.
+    with warnings.catch_warnings(action="ignore"):
         differences = int(np.ptp(readings[fitted]) == 0 or kpss(readings[fitted])[1] < 0.05)
         recent = series[position[fitted][0] : position[fitted][-1] + 1]
         fits = [ARIMA(recent, order=(p, differences, q), trend="n").fit() for p, q in _ORDERS]

@@ -11,7 +11,7 @@ import torch
 from softsensor.config.training import TrainingSettings
 from softsensor.domain.samples import Ints
 from softsensor.training.fitting import fit
-from softsensor.training.networks import Network, build_network
+from softsensor.training.networks import NO_NETWORK, Network, build_network
 from softsensor.training.roles import Role, Validation
 from softsensor.training.scaled import Scaled
 
@@ -33,7 +33,9 @@ class Entry:
     validation: Validation
 
     def __str__(self) -> str:
-        return "the correction alone" if self.name == "none" else f"{self.name} (lookback {self.lookback})"
+        return (
+            "the correction alone" if self.name == NO_NETWORK else f"{self.name} (lookback {self.lookback})"
+        )
 
 
 @dataclass(frozen=True)
@@ -74,15 +76,8 @@ class Contest:
             name, lookback, *role.study.split(role.rows, role.leads), self._settings.epochs, deadline
         )
         seconds = time.monotonic() - started
-        entry = Entry(
-            name,
-            lookback,
-            model,
-            epochs,
-            seconds,
-            started + seconds > deadline,
-            role.validate(model, role.study.held_out),
-        )
+        cut_short = started + seconds > deadline
+        entry = Entry(name, lookback, model, epochs, seconds, cut_short, role.validate(model))
         self.entries.append(entry)
         return entry
 
@@ -97,7 +92,7 @@ class Contest:
         return model if epochs == entry.epochs else entry.model
 
     def _named_network(self, name: str, lookback: int | None) -> Entry:
-        if lookback or name == "none":
+        if lookback or name == NO_NETWORK:
             return self.enter(name, lookback or 1, share=1)
         # The cheapest network that can tell looks for the lookback.
         scout = "linear" if name == "linear" else "mlp"
@@ -110,7 +105,7 @@ class Contest:
         others = [
             ("linear", best),
             ("linear", lookbacks[-1]),
-            ("none", 1),
+            (NO_NETWORK, 1),
             ("mlp", best),
             ("gru", best),
             ("itransformer", best),
@@ -122,7 +117,7 @@ class Contest:
         blends = [(ranked[:1], ranked[0].validation)]
         for size in range(2, min(_MAX_BLEND, len(ranked)) + 1):
             blend = self._blend([entry.model for entry in ranked[:size]])
-            blends.append((ranked[:size], self._role.validate(blend, self._role.study.held_out)))
+            blends.append((ranked[:size], self._role.validate(blend)))
         least = min(validation.error for _, validation in blends)
         return [blend for blend in blends if blend[1].error * _CLEAR_GAIN <= least][-1]
 
@@ -142,11 +137,10 @@ class Contest:
     def _fit(
         self, name: str, lookback: int, rows: Ints, validation: Ints, epochs: int, deadline: float
     ) -> tuple[Scaled, int]:
-        role, own = self._role, name == self._settings.network
-        seed = 1000 * self._settings.seed + len(self.entries)
-        changes: dict = {"seed": seed, "epochs": epochs} | (
-            {} if own else {"sizes": {}, "learning_rate": None}
-        )
+        role, seed = self._role, 1000 * self._settings.seed + len(self.entries)
+        changes: dict = {"seed": seed, "epochs": epochs}
+        if name != self._settings.network:  # these were set for that network alone
+            changes |= {"sizes": {}, "learning_rate": None}
         settings = self._settings.model_copy(update=changes)
         torch.manual_seed(seed)
         model = role.blend([build_network(name, role.shape(lookback), settings.sizes)])
@@ -162,7 +156,7 @@ class Contest:
 
     def _notes(self, chosen: list[Entry], validation: Validation) -> list[str]:
         role = self._role
-        last = role.last_reading_error(role.study.held_out)
+        last = role.last_reading_error()
         if len(role.study.targets) == 1:
             error, last, measure = validation.error * role.study.scale[0], last * role.study.scale[0], ""
         else:
@@ -175,7 +169,7 @@ class Contest:
         ]
         if last <= error:
             notes.append(f"The last reading wins: the {role.name} is no better than it.")
-        elif self._settings.network == "auto" and chosen[0].name in ("linear", "none"):
+        elif self._settings.network == "auto" and chosen[0].name in ("linear", NO_NETWORK):
             notes.append(
                 f"The linear model wins: no deeper network made a better {role.name} than {chosen[0]}."
             )

@@ -6,9 +6,10 @@ import warnings
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import torch
 from torch import Tensor, nn
+
+from softsensor.bundle.runtime import OnnxNetwork
 
 # torch's tracing exporter is twenty times as fast as its successor, but a later torch is to drop it.
 CAN_TRACE = torch.__version__ < "2.14"
@@ -41,14 +42,12 @@ def _compile(module: nn.Module, pair: Tensor, **options: Any) -> bytes:
 
 
 def _check(module: nn.Module, graph: bytes, example: Tensor) -> None:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    network = OnnxNetwork(graph)
     differing = 0
     for windows in (example[:1], example[-1:], torch.cat([example[-7:], example[-2:].flip(1)])):
         with torch.no_grad():
             expected = module(windows).numpy()
-        served = session.run(None, {"windows": windows.numpy()})[0].reshape(expected.shape)
+        served = network(windows.numpy())
         allowed = _TOLERANCE * (np.abs(expected).max(axis=(0, 1)) + 0.1)  # each target has its own size
         differing += (~(np.abs(served - expected) <= allowed)).any(axis=(1, 2)).sum()
     if differing > 1:  # rounding may break a near tie between two of MSGNet's scales the other way

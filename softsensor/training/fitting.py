@@ -81,7 +81,7 @@ def fit(
                 torch._foreach_lerp_(means, weights, max(1 / batches, 4 / (done + 3)))
             if late := done >= _FEWEST_BATCHES and time.monotonic() > deadline:
                 break
-        error = _error(averaged, examples, validation) if len(validation) else np.nan
+        error = _validation_error(averaged, examples, validation) if len(validation) else np.nan
         if error < best_loss or not len(validation):
             best_loss, best_epoch, best_weights = error, epoch, deepcopy(averaged.state_dict())
         on_epoch(epoch, error)
@@ -94,7 +94,7 @@ def fit(
     return best_epoch
 
 
-def errors(model: Scaled, examples: Examples, rows: Ints) -> Floats:
+def _errors(model: Scaled, examples: Examples, rows: Ints) -> Floats:
     """Labels less predictions, standardised."""
     with torch.no_grad():
         parts = np.split(rows, np.arange(512, len(rows), 512))
@@ -102,8 +102,8 @@ def errors(model: Scaled, examples: Examples, rows: Ints) -> Floats:
         return examples.labels(rows) - torch.cat([model.standardised(part) for part in windows]).cpu().numpy()
 
 
-def _error(model: Scaled, examples: Examples, rows: Ints) -> float:
-    error = errors(model, examples, rows)
+def _validation_error(model: Scaled, examples: Examples, rows: Ints) -> float:
+    error = _errors(model, examples, rows)
     if examples.drifts:  # the correction will take care of each block's level
         for block in np.split(error, np.flatnonzero(np.diff(rows // BLOCK)) + 1):
             block -= _median(block)
@@ -112,7 +112,7 @@ def _error(model: Scaled, examples: Examples, rows: Ints) -> float:
 
 def _recentre(model: Scaled, examples: Examples, rows: Ints) -> None:
     """The free offsets are dropped, and the level of the newest rows takes their place."""
-    model.shift = torch.tensor(_median(errors(model, examples, rows))[0]).float()
+    model.shift = torch.tensor(_median(_errors(model, examples, rows))[0]).float()
 
 
 def _median(error: Floats) -> Floats:

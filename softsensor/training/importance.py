@@ -104,9 +104,8 @@ def forest(evidence: Evidence, settings: SelectionSettings, seed: int) -> Floats
 def _sparse_slopes(values: Floats, target: Floats, terms: int) -> Floats:
     """Forward selection. Trees alone miss a tag whose effect a stronger one, moving with it, hides."""
     values = values - values.mean(axis=0)
-    left = (values / np.sqrt(len(values))).astype(
-        np.float32
-    )  # of each column, what the picked ones do not explain
+    # Of each column, what the picked ones do not explain.
+    left = (values / np.sqrt(len(values))).astype(np.float32)
     picked: list[int] = []
     for _ in range(terms):
         # A near copy of the picked tags would only add two large slopes that cancel.

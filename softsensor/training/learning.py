@@ -13,6 +13,7 @@ from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.estimation import apply
 from softsensor.training.contest import Contest, Listener, Winner
 from softsensor.training.export import export_onnx
+from softsensor.training.networks import NO_NETWORK
 from softsensor.training.roles import Estimator, Forecaster, Role
 from softsensor.training.study import InTorch, Study
 
@@ -33,7 +34,7 @@ class Trained:
 def learn(study: Study, settings: TrainingSettings, listener: Listener) -> Trained:
     budget = settings.budget / SECOND
     end = time.monotonic() + budget
-    if settings.network in ("auto", "none", "linear", "mlp"):
+    if settings.network in ("auto", NO_NETWORK, "linear", "mlp"):
         torch.set_num_threads(1)  # for networks this small, a second thread only waits
     estimator = Estimator(study)
     first = Contest(estimator, settings, _ESTIMATOR_SHARE * budget, listener).run(settings.lookback)
@@ -73,7 +74,7 @@ def _out_of_sample(role: Estimator, winner: Winner, contest: Contest, rows: Ints
 
 def _warm(role: Role, winner: Winner) -> dict[str, Any]:
     """The slopes must suit the final network. How far to trust them is known only from held-out steps."""
-    learned = role.validate(winner.model, role.study.held_out).learned
+    learned = role.validate(winner.model).learned
     for name, honest in winner.validation.learned.items():
         learned[name]["intervals"] = honest["intervals"]
         learned[name]["correction"]["loss"] = honest["correction"]["loss"]

@@ -46,13 +46,14 @@ class Role(ABC):
     def blend(self, members: Sequence[Network]) -> Scaled:
         return Scaled(members, self.study.inputs, self.study.targets)
 
-    def validate(self, model: Scaled, rows: Ints) -> Validation:
-        """With the correction running, from cold, as the engine would run it."""
+    def validate(self, model: Scaled) -> Validation:
+        """On the held-out steps, with the correction running from cold, as the engine would run it."""
+        rows = self.study.held_out
         predicted, learned = self._predict(InTorch(model), rows)
         return Validation(self.study.error(predicted, rows, self.leads), learned)
 
-    def last_reading_error(self, rows: Ints) -> float:
-        study = self.study
+    def last_reading_error(self) -> float:
+        study, rows = self.study, self.study.held_out
         latest = carry_forward(study.table.targets, len(study.table))
         known = np.maximum(rows[:, None] - np.maximum(study.lags, self.leads[0] == 0), 0)
         return study.error(np.take_along_axis(latest, known, axis=0)[:, None], rows, self.leads)
@@ -107,10 +108,8 @@ class Forecaster(Role):
     def _predict(self, network: InTorch, rows: Ints) -> tuple[Floats, dict[str, Any]]:
         study = self.study
         forecasting = Forecasting(study.spec, study.targets, network, study.horizon)
-        arrivals, no_outage = (
-            study.table.arrivals(study.spec, rows),
-            np.zeros((len(rows), len(study.targets))),
-        )
+        arrivals = study.table.arrivals(study.spec, rows)
+        no_outage = np.zeros((len(rows), len(study.targets)))
         forecasts = forecasting.run(
             study.health, self._past, rows, study.table.steps[rows], arrivals, no_outage
         )

@@ -57,9 +57,8 @@ def tune(
         sampler=optuna.samplers.TPESampler(n_startup_trials=6),
         pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=3),
     )
-    if not search.get_trials(
-        states=[TrialState.COMPLETE]
-    ):  # so that the result is never worse than the start
+    if not search.get_trials(states=[TrialState.COMPLETE]):
+        # So that the result is never worse than the start.
         search.enqueue_trial({}, user_attrs={"as_configured": True})
     with suppress(KeyboardInterrupt):
         search.optimize(objective, trials, budget / SECOND, callbacks=[lambda _, trial: on_trial(trial)])
