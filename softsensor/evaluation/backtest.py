@@ -135,6 +135,6 @@ class _From:
 
 
 def _ends_after(record: Record, start: datetime) -> bool:
-    return isinstance(record, Average) and to_time(record.time) + parse_duration(record.period) > to_time(
-        start
-    )
+    if not isinstance(record, Average):
+        return False
+    return to_time(record.time) + parse_duration(record.period) > to_time(start)

@@ -134,6 +134,32 @@ def parity(
     return Plot(title, data, _layout(x_title, y_title, showlegend=len(pairs) > 1), note)
 
 
+def heat_map(title: str, rows: Sequence[str], columns: Sequence[str], values: Floats, *, note: str) -> Plot:
+    """Values from zero up, each column shaded by its own highest."""
+    trace = {
+        "type": "heatmap",
+        "x": [_text(name) for name in columns],
+        "y": [_text(name) for name in rows],
+        # By the root, or one large value would leave all the others white.
+        "z": np.sqrt(values / np.maximum(values.max(axis=0), 1e-12)).round(3).tolist(),
+        "text": values.round(3).tolist(),
+        "texttemplate": "%{text:.3f}",
+        "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>",
+        "colorscale": [[0, "#ffffff"], [1, BLUE]],
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }
+    axis = {"type": "category", "automargin": True, "showgrid": False, "ticks": ""}
+    layout = {
+        "height": 70 + 22 * len(rows),
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "xaxis": axis | {"side": "top"},
+        "yaxis": axis | {"autorange": "reversed", "ticksuffix": " ", "dtick": 1},
+    }
+    return Plot(title, [trace], layout, note)
+
+
 def _text(words: str) -> str:
     return escape(words, quote=False)  # plotly reads tags and links in its labels
 

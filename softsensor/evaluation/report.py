@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from softsensor.config.unit import UnitSettings
-from softsensor.domain.durations import MINUTE, parse_duration, to_datetime, to_time
+from softsensor.domain.durations import HOUR, parse_duration, to_datetime, to_time
 from softsensor.evaluation import plots, summary
 from softsensor.evaluation.agreement import INDICATIVE, agreement_table
 from softsensor.evaluation.backtest import Backtest
@@ -116,9 +116,9 @@ def _estimates(
 def _averages(records: RecordTables, name: str, scores: TargetMetrics, timezone: str) -> Iterator[Block]:
     if not scores.averages:
         return
-    warnings = [summary.warning_table("Limit warnings", scores)] if scores.warnings else []
     yield summary.average_table("Averages", scores)
-    yield from warnings
+    if scores.warnings:
+        yield summary.warning_table("Limit warnings", scores)
     averages = latest_revisions(records.frame("average", name))
     for period in sorted(scores.averages, key=parse_duration):
         rows, limit = averages[averages["period"] == period], scores.averages[period].limit
@@ -155,7 +155,7 @@ def _alarms(records: RecordTables, end: int, timezone: str) -> Block:
         if len(raised):
             lasted = np.diff(changes["time"], append=max(end, changes["time"].max()))[changes["active"]].sum()
             first = summary.local(to_datetime(raised["time"].iloc[0]), timezone)
-            rows.append([name, raised["message"].iloc[0], first, len(raised), lasted / MINUTE / 60])
+            rows.append([name, raised["message"].iloc[0], first, len(raised), lasted / HOUR])
     if not rows:
         return "No alarm was raised."
     rows.sort(key=lambda row: -row[-1])

@@ -1,12 +1,10 @@
 """A selection as a table and a heat map."""
 
-from html import escape
-
 import numpy as np
 
 from softsensor.config.selection import Method
 from softsensor.domain.durations import format_duration
-from softsensor.evaluation.plots import BLUE, Plot
+from softsensor.evaluation import plots
 from softsensor.evaluation.tables import Cell, Table
 from softsensor.training.selection import Ranking, Selection
 
@@ -54,28 +52,12 @@ def unfit_table(ranking: Ranking) -> Table:
     return Table("Not ranked", ["tag", "why"], list(ranking.unfit.items()), words=2)
 
 
-def heat_map(selection: Selection) -> Plot:
+def heat_map(selection: Selection) -> plots.Plot:
     ranking, tags = selection.ranking, order(selection)
-    importance = np.maximum(ranking.importance[tags], 0)
-    trace = {
-        "type": "heatmap",
-        "x": [escape(name, quote=False) for name in ranking.target_names],
-        "y": [escape(ranking.names[tag], quote=False) for tag in tags],
-        # By the root, or one strong tag would leave all the others white.
-        "z": np.sqrt(importance / np.maximum(importance.max(axis=0), 1e-12)).round(3).tolist(),
-        "text": importance.round(3).tolist(),
-        "texttemplate": "%{text:.3f}",
-        "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>",
-        "colorscale": [[0, "#ffffff"], [1, BLUE]],
-        "showscale": False,
-        "xgap": 2,
-        "ygap": 2,
-    }
-    axis = {"type": "category", "automargin": True, "showgrid": False, "ticks": ""}
-    layout = {
-        "height": 70 + 22 * len(tags),
-        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
-        "xaxis": axis | {"side": "top"},
-        "yaxis": axis | {"autorange": "reversed", "ticksuffix": " ", "dtick": 1},
-    }
-    return Plot("Importance", [trace], layout, f"The first {len(selection.chosen)} are chosen.")
+    return plots.heat_map(
+        "Importance",
+        [ranking.names[tag] for tag in tags],
+        ranking.target_names,
+        np.maximum(ranking.importance[tags], 0),
+        note=f"The first {len(selection.chosen)} are chosen.",
+    )
