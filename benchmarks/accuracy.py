@@ -22,7 +22,7 @@ from softsensor.history import open_history
 from softsensor.workflows.train import train
 
 # The better of LightGBM with a bias filter and River's online linear model, each with its best setting on
-# the test rows. These figures were given with the questions, and are not measured here.
+# the test rows. These figures are quoted, and are not measured here.
 BEST_PEER = {
     "turbine": {"delay": 3.51, "outage": 3.23, "forecast": 4.51},
     "sru": {"delay": 0.0226, "outage": 0.0292, "forecast": 0.0298},
