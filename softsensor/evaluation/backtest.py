@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
+import pyarrow as pa
 
 from softsensor.bundle.folder import Bundle
 from softsensor.bundle.serving import build_engine
@@ -38,17 +39,20 @@ class Backtest:
 
 
 @contextmanager
-def _rare_collections() -> Iterator[None]:
-    """A batch makes records by the hundred thousand, and none is in a cycle."""
-    usual = gc.get_threshold()
+def _for_many_records() -> Iterator[None]:
+    """They form no cycles, so collections can be rare. Arrow's own pool would hoard what they free."""
+    threshold, pool = gc.get_threshold(), pa.default_memory_pool()
     gc.set_threshold(_OBJECTS_A_COLLECTION)
+    pool.release_unused()
+    pa.set_memory_pool(pa.system_memory_pool())
     try:
         yield
     finally:
-        gc.set_threshold(*usual)
+        gc.set_threshold(*threshold)
+        pa.set_memory_pool(pool)
 
 
-@_rare_collections()
+@_for_many_records()
 def backtest(
     unit: UnitSettings,
     history: History,

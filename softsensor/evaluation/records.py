@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from msgspec import inspect
 
-from softsensor.domain.durations import SECOND
 from softsensor.domain.errors import UserError
 from softsensor.domain.records import Alarm, Average, Estimate, Forecast, Hurst, Outlook, Record, Residual
 
@@ -29,7 +28,7 @@ FILES: dict[type[Record], str] = {
     Alarm: "alarms.csv",
 }
 FORMULA = r"(\s*[=+\-@]|[\t\r])"  # how a cell starts that a spreadsheet would run
-_TIME = pa.timestamp("ms", "UTC")
+_TIME = pa.timestamp("us", "UTC")  # as Python spells fractions of a second
 _BATCH = 20_000
 _PLAIN = {
     inspect.DateTimeType: _TIME,
@@ -124,7 +123,7 @@ def _batch(items: Sequence[Any], fields: pa.StructType) -> pa.RecordBatch:
 
 def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
     if kind == _TIME:  # by way of text, as Arrow is slower still with a datetime that has a zone
-        return pa.array(msgspec.to_builtins(values), pa.string()).cast(pa.timestamp("us", "UTC")).cast(_TIME)
+        return pa.array(msgspec.to_builtins(values), pa.string()).cast(_TIME)
     column = pa.array(values, kind)
     if kind == pa.float64():  # null, as on MQTT
         return pc.if_else(pc.is_finite(column), column, None)
@@ -132,7 +131,7 @@ def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
 
 
 def _frame(table: pa.Table) -> pd.DataFrame:
-    columns = [column.cast(pa.int64()) if column.type == _TIME else column for column in table.columns]
+    columns = [pc.divide(c.cast(pa.int64()), 1000) if c.type == _TIME else c for c in table.columns]
     return pa.table(columns, table.column_names).to_pandas(use_threads=False)
 
 
@@ -148,7 +147,7 @@ def _cells(column: pa.Array) -> pa.Array:
     """Times and text are spelled once for all their repeats."""
     if column.type == _TIME:
         column = column.dictionary_encode()
-        fractions = (column.dictionary.cast(pa.int64()).to_numpy() % SECOND).any()
+        fractions = (column.dictionary.cast(pa.int64()).to_numpy() % 1_000_000).any()
         # Without their zone, which would make the spelling ten times as slow.
         times = column.dictionary.cast(pa.timestamp("ms" if fractions else "s")).cast(pa.string())
         return pc.binary_join_element_wise(pc.replace_substring(times, " ", "T"), "Z", "").take(
