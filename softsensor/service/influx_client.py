@@ -1,14 +1,13 @@
 """One write to InfluxDB, and what came of it."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import aiohttp
 
 from softsensor.config.service import InfluxSettings
+from softsensor.domain.durations import SECOND
 from softsensor.domain.errors import UserError
 
 _LONGEST_RETRY_AFTER = 3600  # seconds
@@ -34,34 +33,31 @@ class Reply(NamedTuple):
 
 
 class InfluxClient:
-    def __init__(self, settings: InfluxSettings, api: Any) -> None:
-        self._settings, self._api = settings, api
+    def __init__(self, settings: InfluxSettings, session: aiohttp.ClientSession) -> None:
+        self._settings, self._session = settings, session
 
     @classmethod
     @asynccontextmanager
     async def open(cls, settings: InfluxSettings) -> AsyncIterator["InfluxClient"]:
-        # The import takes half a second, in which messages should flow.
-        module = await asyncio.to_thread(import_module, "influxdb_client.client.influxdb_client_async")
-        async with module.InfluxDBClientAsync(
-            settings.url, timeout=settings.timeout, ssl_context=settings.tls(), allow_redirects=False
-        ) as client:
-            yield cls(settings, client.api_client)
+        connector = aiohttp.TCPConnector(ssl=settings.tls() or True)
+        timeout = aiohttp.ClientTimeout(settings.timeout / SECOND)
+        async with aiohttp.ClientSession(connector=connector, timeout=timeout) as session:
+            yield cls(settings, session)
 
     async def write(self, lines: Sequence[str]) -> Reply:
         settings = self._settings
         if settings.api == "v1":
-            path, query = "/write", [("db", settings.bucket)]
+            path, query = "/write", {"db": settings.bucket}
         else:
-            path, query = "/api/v2/write", [("bucket", settings.bucket), ("org", settings.org)]
+            path, query = "/api/v2/write", {"bucket": settings.bucket, "org": settings.org}
         try:
             headers, secrets = self._credentials()
-            response = await self._api.call_api(
-                path,
-                "POST",
-                query_params=[*query, ("precision", "ms")],
-                header_params={"Content-Type": "text/plain; charset=utf-8"} | headers,
-                body="\n".join(lines).encode(),
-                _preload_content=False,
+            response = await self._session.post(
+                settings.url + path,
+                params=query | {"precision": "ms"},
+                headers={"Content-Type": "text/plain; charset=utf-8"} | headers,
+                data="\n".join(lines).encode(),
+                allow_redirects=False,
             )
             async with response:
                 text = (await response.content.read(10_000)).decode(errors="replace")

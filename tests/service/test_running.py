@@ -87,7 +87,7 @@ def test_daemon_imports_neither_torch_nor_pandas(site, trained):
     site.client.publish_all(trained.scans(0, 100))
     wait_until(lambda: influx.query("SELECT value FROM estimate"))
     imported = {line.split("|")[-1].strip().split(".")[0] for line in daemon.log.splitlines()}
-    assert {"onnxruntime", "influxdb_client"} <= imported
+    assert {"onnxruntime", "aiohttp"} <= imported
     assert not {"torch", "pandas", "pyarrow", "sklearn"} & imported
 
 
