@@ -1,50 +1,59 @@
 """Records as InfluxDB line protocol, with times in milliseconds."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
+import msgspec
 from msgspec.structs import asdict
 
 from softsensor.domain.durations import format_time, to_time
-from softsensor.domain.records import Average, Forecast, Record, StepMeans
+from softsensor.domain.records import Average, Forecast, Point, Record, StepMeans
 from softsensor.service.names import influx_tag
 
 _TAGS = frozenset({"target", "tag", "lead", "period", "name"})
+_NULL = "null"  # also what is not finite
 _IN_STRING = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": " ", "\r": " "})
 
 
-def record_lines(unit: str, record: Record) -> Iterator[str]:
+def record_lines(unit: str, record: Record) -> list[str]:
+    """A line without fields is not written."""
     series = f"{record.kind},unit={influx_tag(unit)}"
     if isinstance(record, StepMeans):
-        time = to_time(record.time)
-        for tag, value in record.values.items():
-            if math.isfinite(value):
-                yield f"{series},tag={influx_tag(tag)} value={value!r} {time}"
-        return
+        heads, end = _heads(series, tuple(record.values)), f" {to_time(record.time)}"
+        numbers = zip(heads, _numbers([*record.values.values()]), strict=False)
+        return [f"{head}{number}{end}" for head, number in numbers if number != _NULL]
     fields = asdict(record)
     if isinstance(record, Forecast):
         del fields["points"]
-        fields["issued"] = format_time(to_time(record.issued))
-        series, shared = _spelled(series, fields)
-        for point in record.points:
-            yield from _line(series, asdict(point), shared)
-        return
+        return [*_point_lines(*_spelled(series, fields), record.points)]
     if isinstance(record, Average) and record.revision:
         fields["reason"] = record.reason or ""  # InfluxDB would keep that of the revision before
-    yield from _line(series, fields)
-
-
-def _line(series: str, fields: dict[str, Any], shared: Sequence[str] = ()) -> Iterator[str]:
-    """A line without fields is not written. `shared` are fields that are spelled already."""
     time = to_time(fields.pop("time"))
-    series, own = _spelled(series, fields)
-    if shared or own:
-        yield f"{series} {','.join([*shared, *own])} {time}"
+    series, written = _spelled(series, fields)
+    return [f"{series} {written} {time}"] if written else []
 
 
-def _spelled(series: str, fields: dict[str, Any]) -> tuple[str, list[str]]:
+def _point_lines(series: str, shared: str, points: list[Point]) -> Iterator[str]:
+    numbers = iter(_numbers([each for point in points for each in (point.value, point.lower, point.upper)]))
+    for point, value, lower, upper in zip(points, numbers, numbers, numbers, strict=False):
+        band = "" if _NULL in (value, lower, upper) else f",value={value},lower={lower},upper={upper}"
+        yield f"{series},lead={point.lead} {shared}{band} {to_time(point.time)}"
+
+
+@lru_cache(maxsize=256)
+def _heads(series: str, tags: tuple[str, ...]) -> list[str]:
+    return [f"{series},tag={influx_tag(tag)} value=" for tag in tags]
+
+
+def _numbers(values: list[float] | list[float | None]) -> list[str]:
+    """msgspec spells floats ten times as fast as Python does."""
+    return msgspec.json.encode(values).decode()[1:-1].split(",")
+
+
+def _spelled(series: str, fields: dict[str, Any]) -> tuple[str, str]:
     """The series with the tags among the fields, and the other fields. Null is left out."""
     written = []
     for key, value in fields.items():
@@ -61,4 +70,4 @@ def _spelled(series: str, fields: dict[str, Any]) -> tuple[str, list[str]]:
         elif value is not None:
             text = format_time(to_time(value)) if kind is datetime else str(value).translate(_IN_STRING)
             written.append(f'{key}="{text}"')
-    return series, written
+    return series, ",".join(written)
