@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 SECOND = 1000
@@ -28,8 +29,9 @@ def format_duration(duration: int) -> str:
     return f"{duration // _UNITS[unit]}{unit}" if duration else "0s"
 
 
+@lru_cache(2048)  # all the records of a step need the same few
 def to_datetime(time: int) -> datetime:
-    return _EPOCH + timedelta(milliseconds=int(time))
+    return _EPOCH + _MILLISECOND * int(time)
 
 
 def to_time(moment: datetime) -> int:

@@ -28,6 +28,9 @@ class Samples:
     def __getitem__(self, rows: slice | Ints | Bools) -> "Samples":
         return Samples(self.names, self.tag[rows], self.time[rows], self.value[rows])
 
+    def rows_of(self, tag: int) -> Ints:
+        return (self.tag == tag).nonzero()[0]
+
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[str, int, float]]) -> "Samples":
         index: dict[str, int] = {}

@@ -9,18 +9,17 @@ from softsensor.domain.durations import DAY, HOUR, MINUTE
 from softsensor.domain.records import Average, Outlook, Record
 from softsensor.domain.samples import Ints, Samples
 from softsensor.engine.alarms import Alarms
+from softsensor.engine.buckets import run_starts
 from softsensor.engine.clock import NEVER
-from softsensor.engine.held import Held
-from softsensor.engine.limits import LimitWatch
+from softsensor.engine.outlooks import Outlooks
 from softsensor.engine.periods import Calendar
-from softsensor.engine.projection import Now, Projection
+from softsensor.engine.projection import Now
 from softsensor.engine.readings import Fault
 from softsensor.engine.sensor import Predictions
-from softsensor.engine.slots import TargetSlots
-from softsensor.engine.spec import LATE_STEPS, REVISION_SPAN, UnitSpec
+from softsensor.engine.slots import CELL, TargetSlots
+from softsensor.engine.spec import REVISION_SPAN, UnitSpec
 from softsensor.engine.state import Parts, Stateful
 from softsensor.engine.stepper import Closure, Stepper
-from softsensor.engine.steps import step_of
 from softsensor.engine.tag_averages import TagAverages
 from softsensor.engine.tags import Tags
 from softsensor.engine.target_averages import Outcome, TargetAverages
@@ -29,25 +28,17 @@ _GRAIN = 5 * MINUTE  # no period's border lies within one, in any zone
 
 
 class Averages(Stateful):
-    SAVED = ("others", "targets", "watches", "newest", "closed")
+    SAVED = ("others", "targets", "outlooks", "closed")
 
     def __init__(self, spec: UnitSpec, tags: Tags, stepper: Stepper, alarms: Alarms) -> None:
-        self._spec, self._tags, self._stepper, self._calendar = spec, tags, stepper, Calendar(spec.timezone)
+        self._spec, self._tags, self._calendar = spec, tags, Calendar(spec.timezone)
         self.others = TagAverages(spec, tags, stepper.held)
-        self.targets, self.watches = Parts(), Parts()
-        self._limits: list[tuple[str, int, Projection, LimitWatch]] = []
+        self.targets, self.outlooks = Parts(), Parts()
         for name, target in spec.targets.items():
             slots = TargetSlots(spec, name, stepper)
             self.targets[name] = TargetAverages(spec, name, slots, stepper.held, self._calendar)
-            for period in sorted(target.limits):
-                watch = self.watches[f"{period}/{name}"] = LimitWatch(
-                    spec, name, period, alarms, self._calendar
-                )
-                self._limits.append(
-                    (name, period, Projection(spec, name, period, slots, self._calendar), watch)
-                )
-        # Valid readings, from the last one before the open steps.
-        self.newest = Parts({name: Held(0) for name, target in spec.targets.items() if target.limits})
+            if target.limits:
+                self.outlooks[name] = Outlooks(spec, name, slots, stepper, alarms)
         self.closed = NEVER
         self._forgotten = NEVER
 
@@ -62,54 +53,44 @@ class Averages(Stateful):
             samples = Samples(samples.names, samples.tag, time, samples.value)[
                 np.argsort(time, kind="stable")
             ]
-        grains = samples.time // _GRAIN
-        moments = grains[np.append(True, grains[1:] != grains[:-1])] * _GRAIN
-        self.others.add(samples, np.unique(self._calendar.bounds(moments, HOUR)[0]).tolist())
-        running = samples[samples.tag == column[spec.running_when.tag]] if spec.running_when else samples[:0]
+        cells = samples.time // CELL
+        moments = cells[run_starts(cells)] * CELL
+        moments = moments[run_starts(moments // _GRAIN)]
+        self.others.add(samples, cells, sorted(set(self._calendar.bounds(moments, HOUR)[0].tolist())))
+        running = samples[samples.rows_of(column[spec.running_when.tag]) if spec.running_when else slice(0)]
         for name, averages in self.targets.items():
-            readings = samples[samples.tag == column[name]]
+            readings = samples[samples.rows_of(column[name])]
             averages.slots.add(readings, running)
             averages.mark(moments)
             if spec.running_when and len(late := running.time[running.time < self.closed]):
                 first, last = late[[0, -1]] + spec.targets[name].delay
                 averages.mark(_span(first, last + spec.tag(spec.running_when.tag).max_age), only_sent=True)
-            if spec.targets[name].limits:
-                valid = readings[~np.isnan(readings.value)]
-                self.newest[name].forget(self.closed)
-                self.newest[name].add(valid.time, valid.value)
+            if name in self.outlooks:
+                self.outlooks[name].add(readings, self.closed)
 
     def run(self, closure: Closure, predictions: Predictions | None) -> list[Record]:
-        step, steps = self._spec.step, closure.steps
-        nows = {name: self._now(name, steps, predictions) for name in self.newest}
-        # Up to each fault by itself, so that every record goes out with what was known at its time.
+        step = self._spec.step
+        nows = {name: outlooks.now(closure.steps, predictions) for name, outlooks in self.outlooks.items()}
         faults = [(name, fault) for name, came in closure.arrivals.items() for fault in came.faults]
         records: list[Record] = []
+        previous: dict[str, Fault] = {}
         for name, fault in sorted(faults, key=lambda found: found[1].at):
-            if (fault.at - 1) * step > self.closed:
+            # Earlier records go out first, with what was known at their time, unless that is the same.
+            if (fault.at - 1) * step > self.closed and not _carries_on(fault, previous.get(name), step):
                 records += self.close((fault.at - 1) * step, nows)
             self._doubt(name, fault)
+            previous[name] = fault
         return records + self.close(closure.through * step, nows)
 
     def close(self, time: int, nows: Mapping[str, Now] | None = None) -> list[Record]:
         """The averages that have ended by `time`, or have changed since, and the outlooks up to it."""
         before, self.closed = self.closed, max(self.closed, time)
-        outcomes = [outcome for averages in self.targets.values() for outcome in averages.report(time)]
+        outcomes: list[Outcome] = []
         outlooks: list[Outlook] = []
-        for name, period, projection, watch in self._limits:
-            views = []
-            if now := (nows or {}).get(name):
-                first, stop = np.searchsorted(now.steps * self._spec.step, [before, time], side="right")
-                views = (
-                    projection.at(now[first:stop], self._stepper.readings[name].estimates)
-                    if stop > first
-                    else []
-                )
-            ended = [(max(o.end, before), o) for o in outcomes if (o.average.tag, o.period) == (name, period)]
-            for moment, event in sorted([*ended, *((view.time, view) for view in views)], key=itemgetter(0)):
-                if isinstance(event, Outcome):
-                    watch.close(event, moment)
-                else:
-                    outlooks.append(watch.step(event))
+        for name, averages in self.targets.items():
+            outcomes += (own := [*averages.report(time)])
+            if name in self.outlooks:
+                outlooks += self.outlooks[name].run(before, time, nows[name] if nows else None, own)
         return [*self._in_order(outcomes, time), *sorted(outlooks, key=attrgetter("time"))]
 
     def as_they_stand(self) -> list[Record]:
@@ -131,25 +112,6 @@ class Averages(Stateful):
         self.targets[name].mark(np.array([last]))
         self.targets[name].mark(_span(max(first, last - REVISION_SPAN), last), only_sent=True)
 
-    def _now(self, name: str, steps: Ints, predictions: Predictions | None) -> Now:
-        time, value = np.append(NEVER, self.newest[name].time), np.append(np.nan, self.newest[name].value)
-        newest = np.searchsorted(time, steps * self._spec.step, side="right") - 1
-        half_width, forecast = np.full(len(steps), np.nan), np.full((len(steps), 1), np.nan)
-        if predictions:
-            rows = np.searchsorted(steps, predictions.steps)
-            place, forecasts = predictions.targets.index(name), predictions.forecasts.value
-            forecast = np.full((len(steps), forecasts.shape[1]), np.nan)
-            half_width[rows], forecast[rows] = (
-                predictions.estimates.half_width[:, place],
-                forecasts[..., place],
-            )
-        spec, running_at = self._spec, self._stepper.table.running_at
-        described = step_of(time[newest] - spec.targets[name].delay, spec.step)
-        # Just after a start, the newest reading still describes the shutdown.
-        counts = running_at(described.clip(steps - max(spec.lag(name), LATE_STEPS), steps))
-        reading_time = np.where(counts, time[newest], NEVER)
-        return Now(steps, running_at(steps), reading_time, value[newest], half_width, forecast)
-
     def _forget(self) -> None:
         if self.closed // HOUR > self._forgotten:
             self._forgotten = self.closed // HOUR
@@ -157,6 +119,17 @@ class Averages(Stateful):
             self.others.forget(before)
             for averages in self.targets.values():
                 averages.forget(before - DAY)  # a revised day needs all its periods
+
+
+def _carries_on(fault: Fault, previous: Fault | None, step: int) -> bool:
+    """Whether it only adds its own step's readings to the fault of the step before."""
+    border = (fault.at - 1) * step
+    return (
+        previous is not None
+        and (previous.at + 1, previous.reason, previous.high) == (fault.at, fault.reason, fault.high)
+        and previous.last - 1 > border - CELL
+        and fault.first - 1 > border
+    )
 
 
 def _span(first: int, last: int) -> Ints:

@@ -72,7 +72,8 @@ class Clock(Stateful):
 
     def hear(self, tag: Ints, newest: Ints) -> None:
         self.newest = newest
-        self.heard[tag] = self.elapsed
+        if self.elapsed:  # a backtest has no ticks
+            self.heard[tag] = self.elapsed
 
     def may_be_late(self, tag: Ints, time: Ints) -> bool:
         """False only if none of the samples can follow the closing of its step within this batch."""

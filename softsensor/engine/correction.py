@@ -8,6 +8,7 @@ longer, and scored too: they show, before any outage, which filters and which in
 All values are in standard deviations of the target. A channel is one lead.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ _MAX_VARIANCE = 10.0  # at steady load some slopes are never seen, and their var
 _USUAL_SURPRISES = 1.5  # a larger surprise counts only as much as this many usual ones
 _SHARPNESS = 15.0
 _LOSS_MEMORY = 0.997
+_ROUND = 8  # lessons
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ FOR_FORECASTS = Bank([(slope, offset, 0.01) for slope in _SLOPE_WALKS for offset
 
 
 class Correction(Stateful):
-    SAVED = ("slopes", "covariance", "surprise", "loss", "lessons")
+    SAVED = ("slopes", "covariance", "surprise", "loss", "lessons", "walking")
 
     def __init__(self, channels: int, features: int, bank: Bank) -> None:
         """The first feature is the constant 1."""
@@ -53,6 +55,7 @@ class Correction(Stateful):
         self.surprise = np.full((channels, filters, 1), 0.3)
         self.loss = np.full((channels, ages, filters + 1), 1e-3)
         self.lessons = 0
+        self.walking = np.ones((channels, filters, features), bool)  # its variance is below the ceiling
 
     def follow(
         self, features: Floats, before: Ints, taught: Floats, errors: Floats, known: Bools, elapsed: Floats
@@ -65,11 +68,10 @@ class Correction(Stateful):
         opinions = np.empty((len(features), *self.loss.shape))
         by_channel = self.slopes.reshape(len(self.slopes), -1, self.slopes.shape[-1])
         flat, columns = opinions.reshape(*features.shape[:2], by_channel.shape[1], 1), features[..., None]
-        counted = known[..., None, None]
-        taught, errors, rates = taught[..., None] * counted, errors[..., None, None], 0.01 * counted
+        learning = self._learn(taught * known[..., None], errors, 0.01 * known, elapsed)
         for lessons, row in in_turn(before, len(errors)):
-            for lesson in lessons:
-                self._learn(taught[lesson], errors[lesson], rates[lesson], elapsed[lesson])
+            for _ in lessons:
+                next(learning)
             if row is not None:
                 np.matmul(by_channel, columns[row], out=flat[row])
         return opinions
@@ -82,22 +84,50 @@ class Correction(Stateful):
         weights = np.exp(losses * (-_SHARPNESS / losses.min(axis=-1, keepdims=True)))
         return weights / weights.sum(axis=-1, keepdims=True)
 
-    def _learn(self, column: Floats, error: Floats, rate: Floats, elapsed: float) -> None:
-        covariance, slopes = self.covariance, self.slopes[:, 0, :-1]
-        channels, filters, size = slopes.shape
+    def _learn(self, taught: Floats, errors: Floats, rates: Floats, elapsed: Floats) -> Iterator[None]:
+        """Pauses after each lesson. The slopes are then up to date, but the covariance only after a round:
+        changing it is the costly part, and a round's changes fit into one product."""
+        channels, filters, size = self.walking.shape
+        slopes, usual = self.slopes[:, 0, :-1], self.surprise
+        columns, errors, rates = taught[..., None], errors[..., None, None], rates[..., None, None]
+        first = 0
+        while first < len(taught):
+            stop = min(first + _ROUND - self.lessons % _ROUND, len(taught))
+            count, features = stop - first, taught[first:stop].swapaxes(0, 1)
+            # Each lesson's covariance times its features, [channels, lessons, filters, size], at first as
+            # if the round's earlier lessons had taught nothing.
+            spreads = features @ self.covariance.reshape(channels, -1, size).mT
+            spreads = spreads.reshape(channels, count, filters, size)
+            walked = elapsed[first:stop].cumsum()
+            walk = self._walk * self.walking
+            spreads += walk[:, None] * (features * walked[:, None])[:, :, None]
+            trusts = np.empty((channels, count, filters, 1))
+            by_filter, stacked = spreads.swapaxes(1, 2), spreads.reshape(channels, -1, size)
+            for turn in range(count):
+                column, spread = columns[first + turn], spreads[:, turn]
+                if turn:
+                    shared = (stacked[:, : turn * filters] @ column).reshape(channels, turn, filters, 1)
+                    shared *= trusts[:, :turn]
+                    spread -= (shared.transpose(0, 2, 3, 1) @ by_filter[:, :, :turn])[:, :, 0]
+                surprise = errors[first + turn] - slopes @ column
+                magnitude = np.abs(surprise)
+                usual += rates[first + turn] * (magnitude - usual)
+                bearable = _USUAL_SURPRISES * usual + 1e-9
+                trusts[:, turn] = trust = bearable / (np.maximum(magnitude, bearable) * (1 + spread @ column))
+                slopes += spread * (trust * surprise)
+                if turn == count - 1:
+                    self._end_round(by_filter, (spreads * trusts).swapaxes(1, 2), walked[-1] * walk)
+                yield
+            first = stop
+
+    def _end_round(self, spreads: Floats, gains: Floats, walked: Floats) -> None:
+        covariance, (channels, filters, count, size) = self.covariance, spreads.shape
+        covariance -= gains.mT @ spreads
         variance = covariance.reshape(channels, filters, -1)[..., :: size + 1]
-        walk = self._walk if elapsed == 1 else elapsed * self._walk
-        np.maximum(variance, np.minimum(variance + walk, self._ceiling), out=variance)
-        spread = (covariance.reshape(channels, -1, size) @ column).reshape(slopes.shape)
-        surprise = error - slopes @ column
-        magnitude = np.abs(surprise)
-        self.surprise += rate * (magnitude - self.surprise)
-        bearable = _USUAL_SURPRISES * self.surprise + 1e-9
-        gain = spread * (bearable / (np.maximum(magnitude, bearable) * (1 + spread @ column)))
-        slopes += gain * surprise
-        covariance -= np.einsum("cfi,cfj->cfij", gain, spread)
-        self.lessons += 1
-        if self.lessons % 8 == 0:
+        variance += walked
+        self.lessons += count
+        if self.lessons % _ROUND == 0:
+            self.walking[..., 1:] = variance[..., 1:] < self._ceiling  # the offset is always seen
             self.slopes[:, self.lessons % self._refresh == 0] = self.slopes[:, :1]
         if self.lessons % 256 == 0:
-            self.covariance = (covariance + covariance.swapaxes(2, 3)) / 2  # against rounding
+            self.covariance = (covariance + covariance.mT) / 2  # against rounding

@@ -19,9 +19,8 @@ class Verdict(Enum):
     SPAN = "sits on a high plateau, as on span gas"
     SETTLING = "is settling"
 
-    @property
-    def faulty(self) -> bool:
-        return self not in (Verdict.BELIEVED, Verdict.OUTLYING)
+    def __init__(self, _: str) -> None:
+        self.faulty = self.name not in ("BELIEVED", "OUTLYING")
 
 
 class Habits(Stateful):
@@ -48,7 +47,7 @@ class Habits(Stateful):
         self.floor = low / 4 if self.steady else median / 15 if low > median / 6 > 0 else -np.inf
         reach = max(1.5 * (high - low), abs(median) / 2) if high < 3 * median else np.inf
         self.low, self.high = low - reach, high + reach
-        moves = np.flatnonzero(~np.isclose(readings[1:], readings[:-1], rtol=1e-9, atol=0))
+        moves = np.flatnonzero(np.abs(readings[1:] - readings[:-1]) > 1e-9 * np.abs(readings[:-1]))
         rests = np.diff(moves, prepend=-1, append=count - 1)
         self.longest_rest = int(rests.max()) if len(moves) >= _REVIEW // 4 else np.inf
 

@@ -37,7 +37,7 @@ class Echo(Stateful):
             usuals.append(self.usual)
         recent = np.array(runs)
         heard[len(heard) - len(before) :] = recent[before]
-        scaled = np.hstack([heard[rows], recent[1:, :1]]) / np.array(usuals)[:, None]
+        scaled = np.concatenate([heard[rows], recent[1:, :1]], axis=1) / np.array(usuals)[:, None]
         moments = fading_sums(
             self.moments, scaled[:, :-1, None] * scaled[:, None], fresh[:, None, None], _MEMORY
         )

@@ -9,7 +9,7 @@ import numpy as np
 from softsensor.domain.predictor import Predictor
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.features import estimate_feature_count, estimate_features
-from softsensor.engine.health import Flaw, Health, InputProfile
+from softsensor.engine.health import Health, InputProfile
 from softsensor.engine.lessons import Lessons
 from softsensor.engine.model import TargetProfile
 from softsensor.engine.readings import Arrivals
@@ -35,7 +35,7 @@ class Estimation(Stateful):
     def __init__(self, spec: UnitSpec, inputs: InputProfile, targets: Sequence[TargetProfile]) -> None:
         self._inputs, self._targets, self._step = inputs, targets, spec.step
         self._learns = not spec.frozen
-        self._bounds = np.transpose([target.bounds(spec) for target in targets])
+        self._bounds = tuple(np.transpose([target.bounds(spec) for target in targets]))
         self._mean, self._scale = np.transpose([(target.mean, target.scale) for target in targets])
         features = estimate_feature_count(len(inputs.names))
         self.trackers = Parts()
@@ -56,7 +56,7 @@ class Estimation(Stateful):
         """`uncorrected` is the network's output. `rows` are the places of `steps` in `health`."""
         network = (uncorrected - self._mean) / self._scale
         before, inputs = self._inputs.standardise(health.windows(rows, 2)).swapaxes(0, 1)
-        widen = widening(health, rows)
+        widen = health.widening(rows)
         results = []
         for place, target in enumerate(self._targets):
             came, own = arrivals[target.name], network[:, place, None]
@@ -65,7 +65,7 @@ class Estimation(Stateful):
             features = estimate_features(inputs, before, own, steps * self._step)
             results.append(self.trackers[target.name].run(steps, own, features, widen, lessons))
         value, half_width, unaided, outage_width = np.concatenate(results, axis=2) * self._scale
-        value, unaided = ((level + self._mean).clip(*self._bounds) for level in (value, unaided))
+        value, unaided = (np.array([value, unaided]) + self._mean).clip(*self._bounds)
         return Estimates(value, half_width, uncorrected, unaided, outage_width)
 
 
@@ -79,8 +79,3 @@ def drivers(network: Predictor, health: Health, rows: Ints, usual: Floats) -> Fl
     windows = health.windows(rows, network.lookback)
     without = [network(np.where(one, usual, windows))[:, 0] for one in np.eye(len(usual), dtype=bool)]
     return network(windows) - np.stack(without, axis=1)
-
-
-def widening(health: Health, rows: Ints) -> Floats:
-    flaws = health.flaws[rows]
-    return 1 + 2 * (flaws >= Flaw.WILD).mean(axis=1) + (flaws == Flaw.OUTSIDE).mean(axis=1)

@@ -4,14 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from softsensor.domain.durations import DAY, HOUR
+from softsensor.domain.durations import DAY
 from softsensor.domain.samples import Floats, Ints
-from softsensor.engine.state import Stateful
 
 CHANGES = np.array([1, 2, 3, 6, 12, 24])  # steps back
 FORECAST_FEATURES = len(CHANGES) + 10
 _WAVES = 8
-_WEEK = 168  # hours
+_TURNS = 2 * np.pi / DAY * np.array([1, 2])
 
 
 def estimate_feature_count(inputs: int) -> int:
@@ -26,8 +25,8 @@ def estimate_features(inputs: Floats, before: Floats, network: Floats, times: In
     """
     phases = inputs @ _directions(inputs.shape[1])
     bends = np.sqrt(1 + network**2), np.tanh(network)
-    parts = np.ones_like(network), inputs, inputs - before, network, *bends, np.sin(phases), np.cos(phases)
-    return np.hstack([*parts, _time_of_day(times)])[:, None]
+    parts = np.ones(network.shape), inputs, inputs - before, network, *bends, np.sin(phases), np.cos(phases)
+    return np.concatenate([*parts, _time_of_day(times)], axis=1)[:, None]
 
 
 def forecast_features(known: Floats, estimate: Floats, network: Floats, usual: Floats, times: Ints) -> Floats:
@@ -40,30 +39,9 @@ def forecast_features(known: Floats, estimate: Floats, network: Floats, usual: F
     return np.concatenate([np.repeat(shared[:, None], network.shape[1], axis=1), own], axis=2)
 
 
-class Rhythm(Stateful):
-    """How far a target usually lies from its level at each hour of the day, and of the week."""
-
-    SAVED = ("level", "daily", "weekly")
-
-    def __init__(self, interval: int) -> None:
-        """`interval` is the time between two readings."""
-        self._pace = min(interval / HOUR, 4)
-        self.level, self.daily, self.weekly = 0.0, np.zeros(24), np.zeros(_WEEK)
-
-    def learn(self, time: int, reading: float) -> None:
-        hour = time // HOUR
-        self.level += 0.04 * self._pace * (reading - self.level)
-        self.daily[hour % 24] += 0.15 * self._pace * (reading - self.level - self.daily[hour % 24])
-        self.weekly[hour % _WEEK] += 0.25 * self._pace * (reading - self.level - self.weekly[hour % _WEEK])
-
-    def usual(self, hours: Ints, into: Floats) -> None:
-        into[:, 0], into[:, 1] = self.daily[hours % 24], self.weekly[hours % _WEEK]
-        into += self.level
-
-
 def _time_of_day(times: Ints) -> Floats:
-    angles = (times % DAY)[:, None] * (2 * np.pi / DAY * np.array([1, 2]))
-    return np.hstack([np.sin(angles), np.cos(angles)]) / 2
+    angles = (times % DAY)[:, None] * _TURNS
+    return np.concatenate([np.sin(angles), np.cos(angles)], axis=1) / 2
 
 
 @cache

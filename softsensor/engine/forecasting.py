@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from softsensor.domain.durations import HOUR
 from softsensor.domain.predictor import Predictor
 from softsensor.domain.samples import Floats, Ints
-from softsensor.engine.estimation import widening
-from softsensor.engine.features import CHANGES, FORECAST_FEATURES, Rhythm, forecast_features
+from softsensor.engine.features import CHANGES, FORECAST_FEATURES, forecast_features
 from softsensor.engine.health import Health
-from softsensor.engine.lessons import Lessons, in_turn
+from softsensor.engine.lessons import Lessons
 from softsensor.engine.model import TargetProfile
 from softsensor.engine.readings import Arrivals
+from softsensor.engine.rhythm import Rhythm
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Parts, Stateful
 from softsensor.engine.steps import carry_forward
@@ -71,7 +70,7 @@ class Forecasting(Stateful):
         for name in (target.name for target in targets):
             spacing = spec.spacing(name)
             self.trackers[name] = Tracker(self._leads, FORECAST_FEATURES, spec.lag(name), spacing)
-            self.rhythms[name] = Rhythm(spacing * spec.step)
+            self.rhythms[name] = Rhythm(spec.step, spacing)
 
     def learned(self) -> dict[str, Any]:
         return {
@@ -100,12 +99,12 @@ class Forecasting(Stateful):
             recent.append(windows[:, -1 - CHANGES[-1] :, -len(self._targets) :].copy())
         in_units = np.concatenate(outputs), np.concatenate(recent), past.estimates[rows]
         network, known, estimates = ((table - self._mean) / self._scale for table in in_units)
-        widen = widening(health, rows)
+        widen = health.widening(rows)
         results = []
         for place, target in enumerate(self._targets):
             came, own = arrivals[target.name], network[..., place]
             lessons = Lessons(came.at, came.step, target.standardise(came.value))[came.teaches]
-            usual = self._usual(self.rhythms[target.name], steps, lessons)
+            usual = self.rhythms[target.name].follow(steps, self._leads, lessons)
             features = forecast_features(
                 known[..., place], estimates[:, place], own, usual, steps * self._step
             )
@@ -117,14 +116,3 @@ class Forecasting(Stateful):
         return Forecasts(
             (value + self._mean).clip(*self._bounds), np.hypot(half_width, outage_width[:, None])
         )
-
-    def _usual(self, rhythm: Rhythm, steps: Ints, lessons: Lessons) -> Floats:
-        hours = (steps[:, None] + self._leads) * self._step // HOUR
-        usual = np.empty((*hours.shape, 2))
-        times, readings = (lessons.step * self._step).tolist(), lessons.value.tolist()
-        for turn, row in in_turn(lessons.before(steps), len(lessons)):
-            for lesson in turn:
-                rhythm.learn(times[lesson], readings[lesson])
-            if row is not None:
-                rhythm.usual(hours[row], into=usual[row])
-        return usual

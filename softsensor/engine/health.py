@@ -1,7 +1,7 @@
 """Finds failed inputs, replaces them from the others, and cuts the result into windows."""
 
 from dataclasses import dataclass
-from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +12,9 @@ MAX_FLAT = 360  # steps; an input that rests longer in training is never called 
 _BEFORE_SPIKE = 3  # steps
 
 
-class Flaw(IntEnum):
+class Flaw:
+    """Plain numbers, as numpy is slow with an enum's members."""
+
     NONE = 0
     OUTSIDE = 1  # used, but no further out than the networks have seen
     WILD = 2  # this and the rest are replaced
@@ -21,6 +23,7 @@ class Flaw(IntEnum):
     MISSING = 5
 
 
+_WIDENING = np.array([0, 1, 2, 2, 2, 2])  # by flaw
 FLAW_TEXTS = {
     Flaw.OUTSIDE: "is beyond its training range. If the plant now runs there, train again",
     Flaw.WILD: "is far beyond its training range and is replaced from the other inputs. Check its sensor",
@@ -48,6 +51,15 @@ class InputProfile:
         """The steps before a row that are needed to judge it."""
         return int(self.flat_limit[self.flat_limit <= MAX_FLAT].max(initial=0)) + _BEFORE_SPIKE + 1
 
+    @cached_property
+    def span(self) -> Floats:
+        return self.high - self.low
+
+    @cached_property
+    def reach(self) -> tuple[Floats, Floats]:
+        """The lowest and highest values that a network is given."""
+        return self.low - self.span / 10, self.high + self.span / 10
+
     def standardise(self, values: Floats) -> Floats:
         return (values - self.mean) / self.scale
 
@@ -67,34 +79,38 @@ class Health:
             rows[:, None] + np.arange(1 - lookback, 1), np.minimum(self.since[rows], rows)[:, None]
         )
 
+    def widening(self, rows: Ints) -> Floats:
+        """The factor by which flawed inputs widen each row's intervals."""
+        return 1 + _WIDENING[self.flaws[rows]].sum(axis=1) / self.flaws.shape[1]
+
     def windows(self, rows: Ints, lookback: int) -> Floats:
         return self.values[self.window_rows(rows, lookback)]
 
 
 def assess(profile: InputProfile, table: Floats) -> Health:
     """Each row is judged by itself and the rows before it."""
-    span = profile.high - profile.low
     beyond = np.maximum(profile.low - table, table - profile.high)
-    flaws = (beyond > 0).astype(np.int8)
-    flaws[beyond > span] = Flaw.WILD
-    flaws[_spiking(profile, table) & (flaws != Flaw.WILD)] = Flaw.SPIKING
+    flaws = (beyond > 0).view(np.int8)
+    flaws[_spiking(profile, table)] = Flaw.SPIKING
+    flaws[beyond > profile.span] = Flaw.WILD
     flaws[flat_runs(table) >= profile.flat_limit] = Flaw.STUCK
     flaws[np.isnan(table)] = Flaw.MISSING
     failed = flaws >= Flaw.WILD
+    values = np.minimum(np.maximum(table, profile.reach[0]), profile.reach[1])
+    if not failed.any():
+        return Health(values, flaws, np.ones(len(table), bool), np.zeros(len(table), int))
     usable = failed.sum(axis=1) <= table.shape[1] // 3
-    values = table.clip(profile.low - span / 10, profile.high + span / 10)
-    if failed.any():
-        values = np.where(failed, profile.mean, values)
-        rows = np.flatnonzero(failed.any(axis=1) & usable)
-        values[rows] = _replace(profile, values[rows], failed[rows])
+    values = np.where(failed, profile.mean, values)
+    rows = np.flatnonzero(failed.any(axis=1) & usable)
+    values[rows] = _replace(profile, values[rows], failed[rows])
     return Health(values, flaws, usable, last_where(~usable) + 1)
 
 
 def flat_runs(table: Floats) -> Ints:
     """For how many rows each value has been the same."""
-    moved = np.ones(table.shape, bool)
-    moved[1:] = ~(np.abs(table[1:] - table[:-1]) <= 1e-12 * np.abs(table[1:]))
-    return np.arange(len(table))[:, None] - last_where(moved)
+    same = np.zeros(table.shape, bool)
+    np.less_equal(np.abs(table[1:] - table[:-1]), 1e-12 * np.abs(table[1:]), out=same[1:])
+    return np.arange(len(table))[:, None] - last_where(~same) if same.any() else same.view(np.int8)
 
 
 def _spiking(profile: InputProfile, table: Floats) -> Bools:
@@ -103,7 +119,7 @@ def _spiking(profile: InputProfile, table: Floats) -> Bools:
     far = np.zeros(table.shape, np.int8)
     for back in range(1, _BEFORE_SPIKE + 1):
         far[back:] += np.abs(table[back:] - table[:-back]) > profile.jump_limit
-    jumped = far > _BEFORE_SPIKE / 2
+    jumped = far > _BEFORE_SPIKE // 2
     return jumped & (jumped.sum(axis=1, keepdims=True) <= max(table.shape[1] // 8, 1))
 
 

@@ -18,6 +18,7 @@ from softsensor.engine.tags import IGNORED, UNKNOWN, Tags
 
 MAX_WAITING = 16_000_000  # samples; beyond it, steps close without the tags that hold them up
 _MAX_CELLS = 4_000_000  # steps times tags that the clock looks at in one go
+_NONE = np.zeros(0, np.intp), np.zeros(0, np.int64), np.zeros(0)
 _LATEST = 253_000_000_000_000  # the calendar ends in 9999
 
 
@@ -63,6 +64,7 @@ class Intake(Stateful):
                 start = row
                 if not self._tags.take_on(samples.names[samples.tag[row]]):
                     break
+                columns = columns.copy()
                 columns[samples.tag[row]] = len(self._tags) - 1
                 self.clock.review_tags(NEVER if self.closed == NEVER else int(samples.time[row]))
         yield from self._feed_known(columns, samples[start:])
@@ -71,29 +73,21 @@ class Intake(Stateful):
         """Late samples do not wait for the next step."""
         through = max(self.clock.tick(elapsed), self.clock.closable(self.clock.newest, self.closed != NEVER))
         if self._would_close(through):
-            yield self.release(through)
+            yield from self._hand_on(through)
         elif self._earliest <= self.closed_time:
-            yield self.release(self.closed)
+            yield from self._hand_on(self.closed)
 
     def close_through(self, time: int) -> Iterator[Release]:
         if self._would_close(time // self._step):
-            yield self.release(time // self._step)
+            yield from self._hand_on(time // self._step)
 
     def release(self, through: int, everything: bool = False) -> Release:
         closed, until = self.closed, _LATEST if everything else through * self._step
-        none = (np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0))
-        samples = Samples(self._tags.names, *map(np.concatenate, zip(none, *self.waiting, strict=True)))
-        ready = samples.time <= until
-        count = int(np.count_nonzero(ready))
-        in_front = ready[:count].all()  # as they are from a punctual source, which spares the copy
-        later = samples[np.arange(count, len(samples)) if in_front else ~ready]
-        self.waiting = [(later.tag, later.time, later.value)] if len(later) else []
-        self._recount()
-        samples = samples[:count] if in_front else samples[ready]
-        if count:
+        samples = self._take_waiting(until)
+        if count := len(samples):
             samples = self.seen.admit(samples)
             self._drop("repeated", count - len(samples))
-        late = int(np.searchsorted(samples.time, self.closed_time, side="right"))
+        late = int(samples.time.searchsorted(self.closed_time, side="right"))
         if through > closed:
             self.closed_time = through * self._step
             self.seen.forget(self.closed_time - REVISION_SPAN)
@@ -101,8 +95,23 @@ class Intake(Stateful):
                 self._alarms.set("old_samples", False, self.refused_at + HOUR, "No more old samples come.")
         return Release(samples, closed, through, late)
 
+    def _hand_on(self, through: int) -> Iterator[Release]:
+        yield self.release(through)
+        self.seen.compact()  # only now, so that no estimate waits for it
+
+    def _take_waiting(self, until: int) -> Samples:
+        """Those stamped up to then, in the order of arrival, as arrays of their own."""
+        samples = Samples(self._tags.names, *map(np.concatenate, zip(_NONE, *self.waiting, strict=True)))
+        ready = samples.time <= until
+        count = int(np.count_nonzero(ready))
+        in_front = ready[:count].all()  # as they are from a punctual source, which spares a copy
+        later = samples[count:] if in_front else samples[~ready]
+        self.waiting = [(later.tag.copy(), later.time.copy(), later.value.copy())] if len(later) else []
+        self._recount()
+        return samples[:count] if in_front else samples[ready]
+
     def _feed_known(self, columns: Ints, samples: Samples) -> Iterator[Release]:
-        samples = Samples(self._tags.names, columns[samples.tag], samples.time, samples.value)
+        samples = Samples(self._tags.names, columns.take(samples.tag), samples.time, samples.value)
         if columns.min(initial=0) < 0:
             self._drop("too_many_tags", int((samples.tag == UNKNOWN).sum()))
             self._drop("ignored", int((samples.tag == IGNORED).sum()))
@@ -111,9 +120,9 @@ class Intake(Stateful):
             possible = (samples.time > -_LATEST // 5) & (samples.time < _LATEST)
             self._drop("impossible_time", int((~possible).sum()))
             samples = samples[possible]
-        while len(samples):
-            size = len(samples)
-            while min(size, int(np.ptp(samples.time[:size])) // self._step) * len(self._tags) > _MAX_CELLS:
+        most = _MAX_CELLS // len(self._tags)  # steps
+        while size := len(samples):
+            while size > most and np.ptp(samples.time[:size]) // self._step > most:
                 size //= 2
             taken = yield from self._advance(samples[:size])
             samples = samples[taken:]
@@ -150,7 +159,7 @@ class Intake(Stateful):
                 part.tag, newest if len(part) == len(samples) else self.clock.after(part.tag, part.time)
             )
             self._wait(part)
-            yield self.release(through)
+            yield from self._hand_on(through)
         return stops[-1]
 
     def _would_close(self, through: int, earliest: int = _LATEST) -> bool:

@@ -1,9 +1,10 @@
 """90 % intervals, as tracked quantiles of the absolute error, by channel and by the reading's age."""
 
+from bisect import bisect
+
 import numpy as np
 
 from softsensor.domain.samples import Bools, Floats, Ints
-from softsensor.engine.lessons import in_turn
 from softsensor.engine.state import Stateful
 
 MISS_RATE = 0.1
@@ -22,21 +23,28 @@ class Intervals(Stateful):
         self.half_width = np.ones((channels, len(ages)))
         self.lessons = 0
 
-    def follow(self, issued: Floats, before: Ints, rows: Ints, errors: Floats, fresh: Bools) -> None:
-        """Fills the last steps of `issued` with their half-widths, each after the lessons `before` it.
+    def follow(self, issued: Floats, before: Ints, rows: Ints, errors: Floats, fresh: Bools) -> Floats:
+        """Each new step's half-widths, after the lessons `before` it.
 
-        A lesson's absolute errors are held against the intervals that were really issued, in `rows`.
+        A lesson's absolute errors are held against the intervals that were really issued. Its `rows` count
+        through those `issued` earlier, and then the new steps.
         """
-        lessons = self.lessons + 1 + np.arange(len(rows))
-        issued[0] = 1  # stands for all that are unknown, and must only not be zero
-        rates = np.maximum(self._settled_rate, 10 / (lessons[:, None, None] + 15)) * fresh[..., None]
+        count, earlier = len(rows), len(issued)
+        lessons = np.arange(self.lessons + 16, self.lessons + 16 + count)
+        rates = np.maximum(self._settled_rate, 10 / lessons[:, None, None]) * fresh[..., None]
         reaches = _STEEPNESS * (errors + _NARROWEST)
-        channels, new = np.arange(issued.shape[1]), issued[len(issued) - len(before) :]
-        for turn, row in in_turn(before, len(rows)):
-            for lesson in turn:
-                beyond = reaches[lesson] / issued[rows[lesson], channels] - (_STEEPNESS - 0.5 + MISS_RATE)
-                surplus = np.minimum(np.maximum(beyond, -MISS_RATE), 1 - MISS_RATE)
-                self.half_width *= np.exp(rates[lesson] * surplus)
-            if row is not None:
-                new[row] = self.half_width
-        self.lessons += len(rows)
+        widths = np.concatenate([issued, np.empty((count + 1, *issued.shape[1:]))])
+        widths[0] = 1  # stands for all that are unknown, and must only not be zero
+        path = widths[earlier:]  # the half-widths after each number of lessons
+        path[0] = self.half_width
+        rows = np.concatenate([np.arange(earlier), earlier + before])[rows]
+        needed = (np.maximum.accumulate(rows.max(axis=1)) - earlier).tolist()
+        channels, done = np.arange(issued.shape[1]), 0
+        while done < count:  # as many lessons at once as are about intervals that are known by now
+            run = slice(done, bisect(needed, done))
+            beyond = reaches[run] / widths[rows[run], channels] - (_STEEPNESS - 0.5 + MISS_RATE)
+            surplus = np.minimum(np.maximum(beyond, -MISS_RATE), 1 - MISS_RATE)
+            path[done + 1 : run.stop + 1] = path[done] * np.exp((rates[run] * surplus).cumsum(axis=0))
+            done = run.stop
+        self.half_width, self.lessons = path[-1].copy(), self.lessons + count
+        return path[before]

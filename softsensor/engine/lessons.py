@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -28,8 +27,8 @@ class Lessons:
 
 def in_turn(before: Ints, lessons: int) -> Iterator[tuple[range, int | None]]:
     """The lessons to learn, and then the row to predict. Last come those that are left, with no row."""
-    turns = pairwise([0, *before.tolist(), lessons])
-    return ((range(*turn), row if row < len(before) else None) for row, turn in enumerate(turns))
+    edges = [0, *before.tolist(), lessons]
+    return zip(map(range, edges, edges[1:]), [*range(len(before)), None], strict=True)
 
 
 def fading_sums(start: Floats, terms: Floats, counts: Bools, memory: float) -> Floats:

@@ -1,6 +1,5 @@
 """One limit's outlooks, its warning of a likely exceedance, and its alarm for an actual one."""
 
-from functools import lru_cache
 from math import inf, isnan, tanh
 
 from softsensor.domain.durations import MINUTE, format_duration, to_datetime, to_time
@@ -13,8 +12,6 @@ from softsensor.engine.projection import Projected
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Stateful
 from softsensor.engine.target_averages import Outcome
-
-_border = lru_cache(16)(to_datetime)  # every step of a period needs the same two
 
 
 def most_within(limit: float) -> float:
@@ -51,7 +48,7 @@ class LimitWatch(Stateful):
         outlook = Outlook(
             to_datetime(view.time), self._period, self._target, None, None, None, self._limit,
             None if isnan(view.allowed) else view.allowed, None, None if isnan(view.so_far) else view.so_far,
-            _border(view.start), _border(view.end), self._uom,
+            to_datetime(view.start), to_datetime(view.end), self._uom,
         )  # fmt: skip
         if not isnan(view.plain):
             mean, width = self.hindsight.project(view)

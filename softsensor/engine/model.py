@@ -1,6 +1,7 @@
 """All that the engine knows of a trained model."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from typing import Any
 
@@ -36,7 +37,7 @@ class Model:
     horizon: int
     learned: dict[str, Any] = field(default_factory=dict)  # the corrections' state on held-out steps
 
-    @property
+    @cached_property
     def depth(self) -> int:
         """The steps before a step that its prediction needs."""
         return max(self.estimator.lookback, self.forecaster.lookback) + self.inputs.depth

@@ -7,7 +7,7 @@ import numpy as np
 
 from softsensor.domain.durations import HOUR, MINUTE
 from softsensor.domain.samples import Bools, Floats, Ints
-from softsensor.engine.buckets import Buckets, mean_of
+from softsensor.engine.buckets import Series, mean_of
 from softsensor.engine.periods import Calendar
 from softsensor.engine.slots import TargetSlots, slot_length
 from softsensor.engine.spec import UnitSpec
@@ -60,7 +60,7 @@ class Projection:
         # What a step leaves of a deviation: from the recent level, and of that level from the usual.
         self._fades = [np.exp(-spec.step / max(6 * MINUTE, spec.step, lasts)) for lasts in (0, period / 8)]
 
-    def at(self, now: Now, estimates: Buckets) -> list[Projected]:
+    def at(self, now: Now, estimates: Series) -> list[Projected]:
         """Sums are in slots. A slot counts once it is over, so nothing stamped after a step gets in."""
         time, length, back = now.steps * self._step, self._length, self._back
         start, end = self._calendar.bounds(time, self._period)
@@ -76,7 +76,7 @@ class Projection:
         reading = np.where(fresh, now.reading, 0)
         latest = sums[:, current] + [fresh, fresh, reading, reading, reading**2]
         # Sums over the period, the recent slots, and each history.
-        since = latest[:, None] - sums[:, np.vstack([first, current - self._recent, first - back])]
+        since = latest[:, None] - sums[:, np.array([first, current - self._recent, *(first - back)])]
         since[:2] = since[:2].round(9)  # a weight of zero must not be left as rounding dust
         weight, measured, total, measured_total = since[:4, 0]
 
@@ -103,21 +103,21 @@ class Projection:
             mean_of(measured_total, measured),
             mean_of(measured_total, whole),
             mean_of(self._limit * whole - total, rest),
-            mean_of(rest * np.nan_to_num(spread), whole),
-            mean_of(estimated * np.nan_to_num(now.half_width), whole),
+            mean_of(rest * _or_zero(spread), whole),
+            mean_of(estimated * _or_zero(now.half_width), whole),
         ]
         return list(map(Projected, *(column.tolist() for column in columns)))
 
     def _rest(
-        self, now: Now, estimates: Buckets, span: tuple[Ints, Ints], levels: tuple[Floats, ...]
+        self, now: Now, estimates: Series, span: tuple[Ints, Ints], levels: tuple[Floats, ...]
     ) -> tuple[Floats, Floats]:
         """The mean over a span of steps, without the model and with it. `levels`: last, recent, usual."""
         first, stop = span[0], np.maximum(span[1], span[0] + 1)
         # Readings under way in the analyser's delay describe steps that are estimated already.
         origin = int(min(first.min(), now.steps[0]))
-        past = estimates.means(origin, int(now.steps[-1]) + 1)[:, 0]
+        past = estimates.read(origin, int(now.steps[-1]) + 1)
         sums = np.zeros((2, len(past) + 1))
-        np.cumsum([np.nan_to_num(past), ~np.isnan(past)], axis=1, out=sums[:, 1:])
+        np.cumsum([_or_zero(past), ~np.isnan(past)], axis=1, out=sums[:, 1:])
         low, high = (np.minimum(edge, now.steps + 1) - origin for edge in (first, stop))
         total, count = sums[:, high] - sums[:, low]
         ahead = now.steps[:, None] + 1 + np.arange(now.forecast.shape[1])
@@ -132,6 +132,10 @@ class Projection:
 
         steps = stop - first
         return fading(last, steps) / steps, (total + fading(farthest, steps - count)) / steps
+
+
+def _or_zero(values: Floats) -> Floats:
+    return np.where(np.isnan(values), 0, values)
 
 
 def _usual(weight: Floats, total: Floats, squares: Floats) -> tuple[Floats, Floats]:

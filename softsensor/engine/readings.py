@@ -1,18 +1,22 @@
 """One target's readings, moved back by its delay into the steps that they describe."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from softsensor.domain.durations import MINUTE
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.alarms import Alarms
-from softsensor.engine.buckets import Buckets
+from softsensor.engine.buckets import Series, run_starts
 from softsensor.engine.clock import NEVER
 from softsensor.engine.doubt import Doubt, Verdict
+from softsensor.engine.lessons import in_turn
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Stateful
 from softsensor.engine.steps import StepTable, step_of
+
+_Open = tuple[float, int, int, int]  # of a step's readings: their sum and count, the first and last stamp
 
 
 @dataclass(frozen=True)
@@ -42,79 +46,77 @@ class Readings(Stateful):
     SAVED = ("believed", "estimates", "doubt", "open", "judged", "last_good", "onset", "fault")
 
     def __init__(self, spec: UnitSpec, name: str) -> None:
-        self._name, self._step, self._delay, self._lag = (
-            name,
-            spec.step,
-            spec.targets[name].delay,
-            spec.lag(name),
-        )
+        self._name, self._step, self._alarm = name, spec.step, f"analyser/{name}"
+        self._delay, self._lag = spec.targets[name].delay, spec.lag(name)
         self._patience = max(spec.tag(name).max_age // spec.step, 1)
         self._alarm_after = max(self._patience, 5 * MINUTE // spec.step)
-        self.believed = Buckets()
-        self.estimates = Buckets()  # as issued
+        self.believed = Series()
+        self.estimates = Series()  # as issued
         self.doubt = Doubt(max(spec.tag(name).cadence, spec.step))
-        self.open: dict[int, list[float]] = {}  # by step: sum, count, first and last stamp
-        self.judged = Buckets()  # marks the steps that have had their turn
+        self.open: dict[int, _Open] = {}  # by step
+        self.judged = Series()  # marks the steps that have had their turn
         self.last_good = NEVER  # the step at which a believable reading last came
         self.onset = 0  # the stamp from which a fault that is recognised now would count
         self.fault = ""
 
     def add(self, time: Ints, value: Floats) -> None:
         """`time` is in order."""
-        good = ~np.isnan(value)
-        time, value = time[good], value[good]
-        steps, first, counts = np.unique(
-            step_of(time - self._delay, self._step), return_index=True, return_counts=True
-        )
-        if not len(steps):
+        if (missing := np.isnan(value)).any():
+            time, value = time[~missing], value[~missing]
+        if not len(time):
             return
-        parts = steps, np.add.reduceat(value, first), counts, time[first], time[first + counts - 1]
-        for step, total, count, start, end in zip(*(part.tolist() for part in parts), strict=True):
-            known = self.open.get(step, (0.0, 0, start, end))
-            self.open[step] = [known[0] + total, known[1] + count, min(known[2], start), max(known[3], end)]
+        steps = step_of(time - self._delay, self._step)
+        starts = run_starts(steps)
+        stops = np.array([*starts[1:].tolist(), len(time)])
+        parts = steps[starts], np.add.reduceat(value, starts), stops - starts, time[starts], time[stops - 1]
+        for step, total, count, first, last in zip(*[part.tolist() for part in parts], strict=True):
+            if known := self.open.get(step):
+                self.open[step] = (
+                    known[0] + total,
+                    known[1] + count,
+                    min(known[2], first),
+                    max(known[3], last),
+                )
+            else:
+                self.open[step] = total, count, first, last
 
     def close(self, closed: int, through: int, steps: Ints, table: StepTable, alarms: Alarms) -> Arrivals:
         """Judges the readings that are complete once steps (closed, through] have closed."""
-        due = [step for step in sorted(self.open) if step + self._lag <= through]
-        due_steps = np.array(due, np.int64)
-        running, unjudged = table.running_at(due_steps), np.isnan(self.judged.at(due_steps))
-        self.judged.put(due_steps[unjudged], np.ones(int(unjudged.sum())))
-        events = [
-            (max(step + self._lag, closed + 1), False, step, on, new)
-            for step, on, new in zip(due, running.tolist(), unjudged.tolist(), strict=True)
-        ]
-        events += [
-            (n, True, n, on, True)
-            for n, on in zip(steps.tolist(), table.running_at(steps).tolist(), strict=True)
-        ]
-        believed: list[tuple[int, int, float, bool]] = []
+        times, running = steps.tolist(), table.running_at(steps).tolist()
+        described, complete = self._take_complete(through, table)
+        at = np.maximum(described + self._lag, closed + 1)
+        moments, down = at.tolist(), []
+        verdicts: list[Verdict] = []
         faults: list[Fault] = []
-        down = []
-        for at, is_step, step, on, new in sorted(events):
-            if is_step:
-                down.append(self._watch(at, on, alarms))
-                continue
-            total, count, first, last = self.open.pop(step)
-            if on and new:
-                verdict = self._judge(at, total / count, int(first), int(last), faults)
-                if not verdict.faulty:
-                    believed.append((at, step, total / count, verdict is Verdict.BELIEVED))
-        at_steps, described, values, teaches = np.array(believed).reshape(-1, 4).T
-        self.believed.put(described.astype(np.int64), values)
-        return Arrivals(
-            at_steps.astype(np.int64),
-            described.astype(np.int64),
-            values,
-            teaches > 0,
-            faults,
-            np.array(down, bool),
-        )
+        for turn, row in in_turn(at.searchsorted(steps, side="right"), len(at)):
+            for place in turn:
+                verdicts.append(self._judge(moments[place], *complete[place], faults))
+            if row is not None:
+                down.append(self._watch(times[row], running[row], alarms))
+        values = np.array([total / count for total, count, _, _ in complete])
+        teaches = np.array([verdict is Verdict.BELIEVED for verdict in verdicts], bool)
+        if faults:
+            sound = np.array([not verdict.faulty for verdict in verdicts])
+            at, described, values, teaches = at[sound], described[sound], values[sound], teaches[sound]
+        self.believed.put(described, values)
+        return Arrivals(at, described, values, teaches, faults, np.array(down, bool))
 
     def forget(self, before: int) -> None:
         for table in (self.believed, self.estimates, self.judged):
             table.forget(before)
 
-    def _judge(self, at: int, reading: float, first: int, last: int, faults: list[Fault]) -> Verdict:
+    def _take_complete(self, through: int, table: StepTable) -> tuple[Ints, list[_Open]]:
+        """The steps whose readings are all in, but for those that are off or have had their turn."""
+        steps = np.array(sorted(step for step in self.open if step + self._lag <= through), np.int64)
+        taken = [self.open.pop(step) for step in steps.tolist()]
+        wanted = table.running_at(steps) & np.isnan(self.judged.at(steps))
+        self.judged.put(steps, np.ones(len(steps)))
+        return steps[wanted], list(compress(taken, wanted.tolist()))
+
+    def _judge(
+        self, at: int, total: float, count: int, first: int, last: int, faults: list[Fault]
+    ) -> Verdict:
+        reading = total / count
         verdict = self.doubt.judge(reading)
         if self.doubt.at_onset:
             self.onset = first
@@ -130,11 +132,11 @@ class Readings(Stateful):
         """Whether the analyser is down. A short hole shows in the status; a longer one raises the alarm."""
         if self.last_good == NEVER or not running:
             self.last_good = step + (self._lag if running else 0)
-        name, silent = f"analyser/{self._name}", step - self.last_good
+        silent = step - self.last_good
         raised = running and (bool(self.fault) or silent > self._alarm_after)
-        if raised != (name in alarms.active):
+        if raised != (self._alarm in alarms.active):
             trouble = self.fault or "has sent no valid reading"
             message = f"The {self._name} analyser {trouble}. Nothing is learned from it. Check the analyser."
             over = f"The {self._name} analyser reads again." if running else "The unit is off."
-            alarms.set(name, raised, step * self._step, message if raised else over)
+            alarms.set(self._alarm, raised, step * self._step, message if raised else over)
         return bool(self.fault) or silent >= self._patience

@@ -1,13 +1,12 @@
 """The Hurst exponent of a target's latest believed readings."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from softsensor.domain.durations import to_datetime
 from softsensor.domain.records import Hurst
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.clock import NEVER
-from softsensor.engine.hurst import regime, rescaled_range
+from softsensor.engine.hurst import along, regime
 from softsensor.engine.readings import Arrivals
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Stateful
@@ -37,7 +36,7 @@ class RollingHurst(Stateful):
         whole = last_of_step & (times[size - 1 :] - times[: len(at)] < self._longest)
         exponents = np.full(len(at), np.nan)
         if whole.any():
-            exponents[whole] = rescaled_range(sliding_window_view(values, size)[whole])
+            exponents[whole] = along(values, whole.nonzero()[0], size)
         return [
             Hurst(
                 to_datetime(step * self._step),

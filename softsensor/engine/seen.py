@@ -1,11 +1,9 @@
 """Remembers which samples have been counted, so that a repeat changes nothing."""
 
-import zlib
-
 import numpy as np
 
 from softsensor.domain.samples import MAX_TAGS, Ints, Samples
-from softsensor.engine.state import Stateful
+from softsensor.engine.state import Stateful, squeeze, unsqueeze
 
 _BLOCK = 8192  # samples
 
@@ -22,9 +20,10 @@ class Seen(Stateful):
 
     def admit(self, samples: Samples) -> Samples:
         """Those that are new, in the order of time. Of repeats, the first counts."""
-        keys = samples.time * MAX_TAGS + samples.tag
+        keys = samples.time * MAX_TAGS
+        keys += samples.tag
         ordered = np.sort(keys, kind="stable")
-        new = np.append(True, ordered[1:] != ordered[:-1])
+        new = np.concatenate([[True], ordered[1:] != ordered[:-1]])
         if ordered[0] <= self.highest:
             behind = ordered[: np.searchsorted(ordered, self.highest, side="right")]
             new[: len(behind)] &= ~self._contains(behind)
@@ -34,9 +33,14 @@ class Seen(Stateful):
         self._remember(ordered[new])
         return samples[np.argsort(keys, kind="stable")[new]]
 
+    def compact(self) -> None:
+        if len(self.recent) >= _BLOCK:
+            self.blocks.append((int(self.recent.min()), int(self.recent.max()), _pack(self.recent)))
+            self.recent = np.zeros(0, np.int64)
+
     def forget(self, before: int) -> None:
-        if self.blocks and self.blocks[0][1] < before * MAX_TAGS:
-            self.blocks = [block for block in self.blocks if block[1] >= before * MAX_TAGS]
+        while self.blocks and self.blocks[0][1] < before * MAX_TAGS:
+            del self.blocks[0]
 
     def _contains(self, keys: Ints) -> np.ndarray:
         found = np.isin(keys, self.recent)
@@ -49,20 +53,21 @@ class Seen(Stateful):
         return found
 
     def _remember(self, keys: Ints) -> None:
-        self.highest = int(keys.max(initial=self.highest))
-        self.recent = np.append(self.recent, keys)
-        if len(self.recent) >= _BLOCK:
-            self.blocks.append((int(self.recent.min()), int(self.recent.max()), _pack(self.recent)))
-            self.recent = np.zeros(0, np.int64)
+        """`keys` are in order."""
+        if not len(keys):
+            return
+        self.highest = max(self.highest, int(keys[-1]))
+        self.recent = np.concatenate([self.recent, keys]) if len(self.recent) else keys
 
 
 def _pack(keys: Ints) -> bytes:
     """A scan's keys are consecutive, so only the first key and the length of each run are kept."""
-    starts = np.append(0, np.flatnonzero(keys[1:] != keys[:-1] + 1) + 1)
-    runs = np.stack([np.diff(keys[starts], prepend=0), np.diff(starts, append=len(keys))])
-    return zlib.compress(runs.astype("<i8").tobytes(), 1)
+    starts = np.concatenate([[0], (keys[1:] - keys[:-1] != 1).nonzero()[0] + 1])
+    runs = np.array([keys[starts], np.concatenate([starts[1:], [len(keys)]])])
+    runs[:, 1:] -= runs[:, :-1]
+    return squeeze(runs)
 
 
 def _unpack(packed: bytes) -> Ints:
-    jumps, lengths = np.frombuffer(zlib.decompress(packed), "<i8").reshape(2, -1)
+    [(jumps, lengths)] = unsqueeze(packed)
     return np.repeat(np.cumsum(jumps) - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

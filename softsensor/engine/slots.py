@@ -70,10 +70,10 @@ class TargetSlots(Stateful):
     def add(self, readings: Samples, running: Samples) -> None:
         if len(readings):
             cell, within = np.divmod(readings.time, CELL)
-            columns = np.column_stack([readings.value, within + 0 * readings.value])
-            self.cells.add(np.repeat(cell, 2), np.tile([0, 1], len(cell)), columns.ravel())
+            self.cells.add(cell, np.zeros_like(cell), readings.value, width=2)
+            self.cells.add(cell, np.ones_like(cell), within + 0 * readings.value, width=2)
         if len(running):
-            self.running_cells.put(running.time // CELL, running.value)
+            self.running_cells.add(running.time // CELL, np.zeros_like(running.tag), running.value)
 
     def doubt(self, first: int, last: int, fault: Fault) -> None:
         joins = self.faults and self.faults[-1][2:] == [fault.reason, fault.high]

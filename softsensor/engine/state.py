@@ -1,5 +1,6 @@
 """Saving and restoring the engine's parts as MessagePack, which runs no code when it is read."""
 
+import zlib
 from typing import Any, ClassVar
 
 import msgspec
@@ -36,8 +37,17 @@ def encode(state: Any) -> bytes:
     return msgspec.msgpack.encode(state, enc_hook=_pack)
 
 
-def decode(data: bytes) -> Any:
+def decode(data: bytes | memoryview) -> Any:
     return msgspec.msgpack.decode(data, ext_hook=_unpack)
+
+
+def squeeze(*arrays: np.ndarray) -> bytes:
+    """For what is kept long and seldom read."""
+    return zlib.compress(encode(arrays), 1)
+
+
+def unsqueeze(data: bytes) -> list[np.ndarray]:
+    return decode(zlib.decompress(data))
 
 
 def _pack(value: Any) -> Any:

@@ -1,13 +1,16 @@
 """Turns released samples into steps: the part of the engine that training shares."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from softsensor.domain.durations import HOUR
 from softsensor.domain.samples import Ints, Samples
 from softsensor.engine.alarms import Alarms
+from softsensor.engine.buckets import run_starts
 from softsensor.engine.held import Held
 from softsensor.engine.intake import Intake, Release
 from softsensor.engine.readings import Arrivals, Readings
@@ -45,7 +48,7 @@ class Stepper(Stateful):
         self.table = StepTable(spec, tags, self.held)
         self.readings = Parts({name: Readings(spec, name) for name in spec.targets})
         # Steps that hold a sample, and are open or still reach into open ones.
-        self.occupied: Ints = np.zeros(0, np.int64)
+        self.occupied: list[int] = []
         self.pace = int(np.where(tags.on_change, tags.max_age, tags.cadence).min())
         lag = max(map(spec.lag, spec.targets))
         self._depth = max(depth, lag, LATE_STEPS) + 2 * int(tags.max_age.max()) // spec.step + 2
@@ -63,23 +66,23 @@ class Stepper(Stateful):
         if not len(samples):
             return samples
         for name, signal in self.held.items():
-            own = samples[samples.tag == column[name]]
-            signal.add(own.time, own.value)
-        places = {name: np.flatnonzero(samples.tag == column[name]) for name in self._spec.targets}
+            rows = samples.rows_of(column[name])
+            signal.add(samples.time[rows], samples.value[rows])
+        places = {name: samples.rows_of(column[name]) for name in self._spec.targets}
         for name, rows in places.items():
             target = self._spec.targets[name]
             for condition in target.invalid_when:
                 invalid = self.held[condition.tag].met(condition, samples.time[rows], target.settle)
                 samples.value[rows[invalid]] = np.nan
         steps = step_of(samples.time, self.step)
-        self.table.add(steps, samples.tag, samples.value)  # unconverted, so that step means can be fed again
+        self.table.take(steps, samples)  # unconverted, so that step means can be fed again
         for name, rows in places.items():
             if conversion := self._spec.targets[name].conversion:
                 beside = {tag: self.held[tag].at(samples.time[rows]) for tag in conversion.tags}
                 samples.value[rows] = conversion.apply(samples.value[rows], beside)
             self.readings[name].add(samples.time[rows], samples.value[rows])
-        distinct = steps[np.append(True, steps[1:] != steps[:-1])]
-        self.occupied = np.union1d(self.occupied, distinct[distinct > release.closed])
+        still_open = steps[release.late :]
+        self.occupied = sorted({*self.occupied, *still_open[run_starts(still_open)].tolist()})
         return samples
 
     def close(self, release: Release) -> Iterator[Closure]:
@@ -88,14 +91,14 @@ class Stepper(Stateful):
             return
         # Between the samples of a unit that reports less often than it steps, there are steps all the same.
         reach = max(self.pace // self.step, 1)
-        steps = self.occupied[self.occupied <= release.through]
-        self.occupied = self.occupied[self.occupied + reach > release.through + 1]
+        steps = np.array(self.occupied[: bisect(self.occupied, release.through)], np.int64)
+        del self.occupied[: bisect(self.occupied, release.through + 1 - reach)]
         if reach > 1:
             steps = np.unique(steps[:, None] + np.arange(reach))
             steps = steps[(steps > release.closed) & (steps <= release.through)]
         closed = release.closed
         while closed < release.through:
-            count = int(np.searchsorted(steps, steps[0] + _STRETCH)) if len(steps) else 0
+            count = int(steps.searchsorted(steps[0] + _STRETCH)) if len(steps) else 0
             stretch, steps = steps[:count], steps[count:]
             through = int(stretch[-1]) if len(steps) else release.through
             arrivals = {
@@ -104,6 +107,11 @@ class Stepper(Stateful):
             }
             yield Closure(through, stretch, arrivals)
             closed = through
+
+    def compact(self) -> None:
+        for name, signal in self.held.items():
+            if not self._spec.tag(name).on_change:  # an outlook may read a day of those at each step
+                signal.compact(self.intake.closed_time - 2 * HOUR)
 
     def _forget(self, closed: int) -> None:
         self.table.forget(closed - self._depth)

@@ -6,7 +6,8 @@ from softsensor.domain.durations import MINUTE, to_datetime
 from softsensor.domain.records import Residual
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.alarms import Alarms
-from softsensor.engine.buckets import Buckets
+from softsensor.engine.buckets import Series
+from softsensor.engine.estimation import Estimates
 from softsensor.engine.health import FLAW_TEXTS, Flaw
 from softsensor.engine.model import TargetProfile
 from softsensor.engine.readings import Arrivals
@@ -23,11 +24,11 @@ class TargetWatch(Stateful):
     def __init__(self, target: TargetProfile, step: int, lag: int, alarms: Alarms) -> None:
         self._target, self._step, self._lag, self._alarms = target, step, max(lag, 1), alarms
         self.recent: list[list[float]] = []  # steps and readings, from the last that an estimate could know
-        self.half_widths = Buckets()
+        self.half_widths = Series()
         self.scored = 0
         self.error = self.last_reading_error = self.coverage = self.correction = 0.0
 
-    def residuals(self, came: Arrivals, estimates: Buckets, first_step: int) -> list[Residual]:
+    def residuals(self, came: Arrivals, estimates: Series, first_step: int) -> list[Residual]:
         wanted = came.step >= first_step
         steps, records = came.step[wanted], []
         columns = steps, came.value[wanted], estimates.at(steps), self.half_widths.at(steps)
@@ -51,7 +52,12 @@ class TargetWatch(Stateful):
             records.append(record)
         return records
 
-    def watch_drift(self, steps: Ints, corrections: Floats) -> None:
+    def note(self, steps: Ints, estimates: Estimates, place: int) -> None:
+        """The estimates as they were issued."""
+        self.half_widths.put(steps, estimates.half_width[:, place])
+        self._watch_drift(steps, estimates.value[:, place] - estimates.uncorrected[:, place])
+
+    def _watch_drift(self, steps: Ints, corrections: Floats) -> None:
         target, name = self._target, f"drift/{self._target.name}"
         for step, correction in zip(steps.tolist(), corrections.tolist(), strict=True):
             self.correction += (correction - self.correction) / _DRIFT_MEMORY
@@ -89,7 +95,7 @@ class InputWatch(Stateful):
                     if name not in self._alarms.active and (
                         flaw > Flaw.OUTSIDE or step - first >= self._calm
                     ):
-                        self._alarms.set(name, True, step * self._step, f"{tag} {FLAW_TEXTS[Flaw(flaw)]}.")
+                        self._alarms.set(name, True, step * self._step, f"{tag} {FLAW_TEXTS[flaw]}.")
                 elif step - last >= self._calm:
                     self._alarms.set(name, False, step * self._step, f"{tag} is sound again.")
                     del self.flawed[tag]

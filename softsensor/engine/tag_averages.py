@@ -7,7 +7,7 @@ import numpy as np
 
 from softsensor.domain.durations import HOUR, format_duration, to_datetime
 from softsensor.domain.records import Average
-from softsensor.domain.samples import Floats, Samples
+from softsensor.domain.samples import Floats, Ints, Samples
 from softsensor.engine.buckets import Buckets, mean_of
 from softsensor.engine.periods import runs_of
 from softsensor.engine.slots import CELL, slot_length, weigh
@@ -28,9 +28,9 @@ class TagAverages(Stateful):
         self.due: dict[int, list[int]] = {}  # by hour: the columns with something new to report
         self.revisions: dict[int, dict[int, int]] = {}  # by hour and column: the last one sent
 
-    def add(self, samples: Samples, hours: list[int]) -> None:
-        """`samples` are in the order of time, and lie in these hours."""
-        self.cells.add(samples.time // CELL, samples.tag, samples.value)
+    def add(self, samples: Samples, cells: Ints, hours: list[int]) -> None:
+        """`samples` are in the order of time, and lie in these cells and hours."""
+        self.cells.add(cells, samples.tag, samples.value, len(self._tags))
         rows = pairwise([*np.searchsorted(samples.time, hours).tolist(), len(samples)])
         for hour, (first, stop) in zip(hours, rows, strict=True):
             columns = np.bincount(samples.tag[first:stop]).nonzero()[0]
@@ -70,6 +70,10 @@ class TagAverages(Stateful):
                                 uom=uom,
                             ),
                         )
+
+    def compact(self, closed: int) -> None:
+        """Only a revision reads the hours that are out."""
+        self.cells.compact((closed - HOUR) // CELL)
 
     def forget(self, before: int) -> None:
         self.cells.forget(before // CELL)

@@ -22,8 +22,9 @@ class Tags:
         self.max_age = np.zeros(0, np.int64)
         self.on_change = np.zeros(0, bool)
         self.stamped_at_end = np.zeros(0, bool)
-        self._bounds = np.zeros((2, 0))
+        self._has_range, self._bounds = np.zeros(0, bool), np.zeros((2, 0))
         self._by_source: dict[str, int] = {}
+        self._resolved: tuple[object, Ints] = None, np.zeros(0, np.intp)
         self._add([*dict.fromkeys([*names, *spec.targets, *spec.tags])])
         for name, tag in spec.tags.items():
             column = IGNORED if tag.role == "ignore" else self.column[name]
@@ -33,8 +34,11 @@ class Tags:
         return len(self.names)
 
     def resolve(self, sources: Sequence[str]) -> Ints:
-        find = self._by_source.get
-        return np.array([find(source, UNKNOWN) for source in sources], np.int32)
+        """Their columns, not to be changed. A source mostly sends the same names as last time."""
+        if (key := (len(self), tuple(sources))) != self._resolved[0]:
+            find = self._by_source.get
+            self._resolved = key, np.array([find(source, UNKNOWN) for source in sources], np.intp)
+        return self._resolved[1]
 
     def take_on(self, name: str) -> bool:
         """False when the unit has no room for another tag."""
@@ -45,8 +49,15 @@ class Tags:
 
     def bounded(self, tag: Ints, value: Floats) -> Floats:
         """The values, with those outside their tag's range missing."""
-        low, high = self._bounds
-        return np.where((value >= low[tag]) & (value <= high[tag]), value, np.nan)
+        suspects = self._has_range.take(tag)
+        if max(np.fmax.reduce(value), -np.fmin.reduce(value)) > MAX_MAGNITUDE:
+            suspects[:] = True
+        rows = suspects.nonzero()[0]
+        (low, high), own = self._bounds.take(tag[rows], axis=1), value[rows]
+        if len(outside := rows[(own < low) | (own > high)]):
+            value = value.copy()
+            value[outside] = np.nan
+        return value
 
     def _add(self, names: list[str]) -> None:
         specs = [self._spec.tag(name) for name in names]
@@ -59,5 +70,6 @@ class Tags:
         self.max_age = np.append(self.max_age, [tag.max_age for tag in specs])
         self.on_change = np.append(self.on_change, [tag.on_change for tag in specs])
         self.stamped_at_end = np.append(self.stamped_at_end, [tag.stamp == "end" for tag in specs])
+        self._has_range = np.append(self._has_range, [tag.range is not None for tag in specs])
         bounds = [tag.range or (-MAX_MAGNITUDE, MAX_MAGNITUDE) for tag in specs]
         self._bounds = np.hstack([self._bounds, np.transpose(bounds)])

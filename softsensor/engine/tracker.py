@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softsensor.domain.samples import Floats, Ints
+from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.clock import NEVER
 from softsensor.engine.correction import FOR_ESTIMATES, FOR_FORECASTS, Correction
 from softsensor.engine.echo import DEPTH, Echo
 from softsensor.engine.intervals import Intervals
+from softsensor.engine.issued import Issued
 from softsensor.engine.lessons import Lessons
 from softsensor.engine.spec import LATE_STEPS
 from softsensor.engine.state import Stateful
@@ -26,6 +27,18 @@ class Tracked(NamedTuple):
     outage_width: Floats  # the part of the half-width that is owed to an outage
 
 
+class _Course(NamedTuple):
+    """How some steps and lessons follow each other."""
+
+    before: Ints  # by step: the lessons that it may know
+    missed: Ints  # by step: the readings that are overdue
+    rows: Ints  # [lessons, leads], as are the next three: what was issued for it
+    known: Bools  # something was
+    fresh: Bools  # and no reading was overdue then
+    errors: Floats  # the network's
+    elapsed: Floats  # by lesson: the readings' worth of time since the one before
+
+
 class Tracker(Stateful):
     SAVED = ("correction", "intervals", "echo", "last_lesson", "issued")
 
@@ -40,18 +53,19 @@ class Tracker(Stateful):
         self.intervals = Intervals(len(leads), bank.ages, (lag + int(leads[-1])) // spacing)
         self.echo = Echo()
         self.last_lesson = NEVER
-        # What was issued, by step, until its reading comes. The first row stands for all that are unknown.
-        self.issued: dict[str, Any] = {"step": np.array([NEVER])}
+        self.issued = Issued()
 
     def learned(self) -> dict[str, Any]:
         """What a bundle keeps."""
         correction = self.correction.dump() | {"covariance": self.correction.covariance.astype(np.float32)}
+        del correction["walking"]
         return {"correction": correction, "intervals": self.intervals.dump(), "echo": self.echo.dump()}
 
     def start_from(self, learned: dict[str, Any]) -> None:
         """The bundle may have more leads than are asked for."""
         self.echo.load(learned["echo"])
-        for part, saved in ((self.correction, learned["correction"]), (self.intervals, learned["intervals"])):
+        correction = learned["correction"] | {"walking": self.correction.walking}
+        for part, saved in ((self.correction, correction), (self.intervals, learned["intervals"])):
             arrays = {key: value for key, value in saved.items() if isinstance(value, np.ndarray)}
             part.load(saved | {key: value[: len(self._leads)].astype(float) for key, value in arrays.items()})
 
@@ -68,59 +82,66 @@ class Tracker(Stateful):
     def _run(
         self, steps: Ints, network: Floats, features: Floats, widen: Floats, lessons: Lessons
     ) -> Tracked:
-        """Each stage runs through all the steps, but a step only ever meets the lessons `before` it."""
-        issued = self._issue("step", steps)
-        wanted = lessons.step[:, None] - self._leads
-        rows = np.minimum(issued.searchsorted(wanted), len(issued) - 1)
-        known = (issued[rows] == wanted) & (lessons.due[:, None] - wanted <= self._patience)
-        useful = known.any(axis=1)
-        lessons, known, rows = lessons[useful], known[useful], (rows * known)[useful]
-        before, own = lessons.before(steps), (rows, self._channels)
-
-        newest = np.maximum.accumulate(np.concatenate([[self.last_lesson], lessons.step]))
-        missed = np.maximum(steps - self._lag - newest[before], 0) // self._spacing
-        elapsed = np.minimum(np.maximum((lessons.step - newest[:-1]) / self._spacing, 1), 1000)
-        errors = (lessons.value[:, None] - self._issue("network", network)[own]) * known
-        fresh = known & self._issue("fresh", missed == 0)[rows]
-
-        learned = self.correction.lessons + before
-        taught = self._issue("features", features)[own]
-        opinions = self.correction.follow(features, before, taught, errors, known, elapsed)
-        weights = self.correction.weigh(before, self._issue("opinions", opinions)[own], errors, fresh)
+        """Each stage runs through all the steps, but a step only ever meets the lessons before it."""
+        course = self._plan(steps, network, lessons)
+        learned = self.correction.lessons + course.before
+        opinions, weights = self._consult(course, features)
         blends = (opinions * weights).sum(axis=-1)  # [steps, leads, ages]
         if self._estimating:
-            left = errors[:, 0] - self._issue("plain", blends[:, 0, 0])[rows[:, 0]]
-            heard = self._issue("heard", np.zeros((len(steps), DEPTH)))
-            blends[:, 0, 0] += self.echo.follow(heard, before, rows[:, 0], left, fresh[:, 0])
-        misses = np.abs(errors[..., None] - self._issue("blends", blends)[own])
-        misses /= np.maximum(self._issue("widen", widen)[rows, None], 1)
-        widths = self._issue("widths", np.zeros(blends.shape))
-        self.intervals.follow(widths, before, rows, misses, fresh)
-        widths = widths[len(widths) - len(steps) :]
+            blends[:, 0, 0] += self._echo(course, blends[:, 0, 0])
+        widths = self._widths(course, blends, widen)
+        self.issued.forget(self._patience, course.rows if self._estimating else course.rows[:0])
 
         value, half_width = blends[..., 0].copy(), widths[..., 0].copy()
-        for row in missed.nonzero()[0] if self._estimating else ():
+        for row in course.missed.nonzero()[0] if self._estimating else ():
             value[row], half_width[row] = self._in_outage(
-                weights[row, 0] @ opinions[row, 0, 0], widths[row, 0], missed[row], learned[row]
+                weights[row, 0] @ opinions[row, 0, 0], widths[row, 0], course.missed[row], learned[row]
             )
         outage_width = np.sqrt(np.maximum(half_width**2 - widths[..., 0] ** 2, 0))
-        self.last_lesson = int(newest[-1])
-        self._forget(rows)
         unaided = network + blends[..., _UNAIDED * self._estimating]
         return Tracked(network + value, half_width * widen[:, None], unaided, outage_width)
 
-    def _issue(self, name: str, new: Any) -> Any:
-        """Adds this run's rows to those that wait, and returns them all."""
-        waiting = self.issued[name] if name in self.issued else np.zeros((1, *new.shape[1:]), new.dtype)
-        self.issued[name] = np.concatenate([waiting, new])
-        return self.issued[name]
+    def _plan(self, steps: Ints, network: Floats, lessons: Lessons) -> _Course:
+        """Matches each lesson with what was issued for it, at each lead."""
+        self.issued.add("step", steps)
+        wanted = lessons.step[:, None] - self._leads
+        rows, known = self.issued.find(wanted)
+        known &= lessons.due[:, None] - wanted <= self._patience
+        if not known.all():
+            useful = known.sum(axis=1) > 0
+            lessons, known, rows = lessons[useful], known[useful], (rows * known)[useful]
+        before = lessons.before(steps)
+        newest = np.maximum.accumulate(np.concatenate([[self.last_lesson], lessons.step]))
+        self.last_lesson = int(newest[-1])
+        missed = np.maximum(steps - self._lag - newest[before], 0) // self._spacing
+        elapsed = np.minimum(np.maximum((lessons.step - newest[:-1]) / self._spacing, 1), 1000)
+        errors = (lessons.value[:, None] - self.issued.add("network", network)[rows, self._channels]) * known
+        fresh = known & self.issued.add("fresh", missed == 0)[rows]
+        return _Course(before, missed, rows, known, fresh, errors, elapsed)
 
-    def _forget(self, taught: Ints) -> None:
-        keep = self.issued["step"] >= self.issued["step"][-1] - self._patience
-        if self._estimating:
-            keep[taught] = False
-        keep[0] = True
-        self.issued = {name: rows[keep] for name, rows in self.issued.items()}
+    def _consult(self, course: _Course, features: Floats) -> tuple[Floats, Floats]:
+        """The filters' opinions and their weights, both [steps, leads, ages, filters]."""
+        before, errors, own = course.before, course.errors, (course.rows, self._channels)
+        taught = self.issued.add("features", features)[own]
+        opinions = self.correction.follow(features, before, taught, errors, course.known, course.elapsed)
+        scored = self.issued.add("opinions", opinions)[own]
+        return opinions, self.correction.weigh(before, scored, errors, course.fresh)
+
+    def _echo(self, course: _Course, blend: Floats) -> Floats:
+        rows = course.rows[:, 0]
+        left = course.errors[:, 0] - self.issued.add("plain", blend)[rows]
+        heard = self.issued.add("heard", np.zeros((len(blend), DEPTH)))
+        return self.echo.follow(heard, course.before, rows, left, course.fresh[:, 0])
+
+    def _widths(self, course: _Course, blends: Floats, widen: Floats) -> Floats:
+        misses = np.abs(
+            course.errors[..., None] - self.issued.add("blends", blends)[course.rows, self._channels]
+        )
+        misses /= np.maximum(self.issued.add("widen", widen)[course.rows, None], 1)
+        earlier = self.issued.add("widths", blends[:0])
+        widths = self.intervals.follow(earlier, course.before, course.rows, misses, course.fresh)
+        self.issued.add("widths", widths)
+        return widths
 
     def _in_outage(self, blends: Floats, widths: Floats, missed: int, lessons: int) -> tuple[float, float]:
         """The live filters, with the weights and the interval that suit the reading's age."""

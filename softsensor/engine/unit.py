@@ -5,14 +5,15 @@ cut into batches, and a record labelled t depends on nothing stamped later.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from softsensor.domain.durations import SECOND, format_duration, to_datetime
-from softsensor.domain.records import Record, StepMeans
+from softsensor.domain.records import Estimate, Record, StepMeans
 from softsensor.domain.samples import Ints, Samples
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.averages import Averages
@@ -40,12 +41,33 @@ class Engine(Stateful):
     def __init__(self, spec: UnitSpec, model: Model | None = None, step_means: bool = True) -> None:
         """Without `step_means`, those records are not made."""
         self.spec, self.model, self._step_means = spec, model, step_means
+        self._unfinished: Iterator[Sequence[Record]] | None = None
         self._assemble(Tags(spec))
 
     def feed(self, samples: Samples) -> list[Record]:
+        return self.begin(samples) + self.settle()
+
+    def begin(self, samples: Samples) -> list[Record]:
+        """Feeds the samples, but stops at the first estimates, so that they need not wait for the rest.
+        If it has stopped, the engine is `unsettled`, and `settle` must be the next call."""
         if len(samples) and "silence" in self.alarms.active:
             self.alarms.set("silence", False, self._now + self._patience + 1, "Samples arrive again.")
-        return self._process(self.stepper.intake.feed(samples))
+        records: list[Record] = []
+        work = self._work(self.stepper.intake.feed(samples))
+        for some in work:
+            records += some
+            if some and type(some[0]) is Estimate:
+                self._unfinished = work
+                break
+        return records
+
+    def settle(self) -> list[Record]:
+        work, self._unfinished = self._unfinished, None
+        return [*chain.from_iterable(work or ())]
+
+    @property
+    def unsettled(self) -> bool:
+        return self._unfinished is not None
 
     def tick(self, elapsed: int) -> list[Record]:
         """`elapsed` passed while the source was connected and nothing was queued."""
@@ -71,11 +93,16 @@ class Engine(Stateful):
         if self.sensor:
             self.sensor.first_step = -(-time // self.spec.step)
 
+    def compact(self) -> None:
+        """Shrinks what is kept only for late samples, which is most of a running engine's memory."""
+        self.stepper.compact()
+        self.averages.others.compact(self.averages.closed)
+
     def state(self) -> bytes:
         sensor = {"sensor": self.sensor, "model": self._model_key}
         return encode(self.dump() | sensor | {"tags": self._tags.names})
 
-    def restore(self, state: bytes) -> None:
+    def restore(self, state: bytes | memoryview) -> None:
         """Under another model, what was learned is dropped, and windows and averages are kept."""
         try:
             saved = decode(state)
@@ -88,7 +115,8 @@ class Engine(Stateful):
         except (msgspec.DecodeError, KeyError, TypeError, IndexError) as error:
             raise ValueError(f"the engine's state is damaged: {error!r}") from error
         watched = {f"{kind}/{name}" for name in self.spec.targets for kind in ("analyser", "hurst_regime")}
-        watched |= {name for watch in self.averages.watches.values() for name in watch.alarm_names}
+        for outlooks in self.averages.outlooks.values():
+            watched |= {name for watch in outlooks.watches.values() for name in watch.alarm_names}
         unwatched = self.alarms.active.keys() - watched
         self._clear_alarms(name for name in unwatched if name.startswith(_TARGET_ALARMS))
 
@@ -141,39 +169,45 @@ class Engine(Stateful):
         ]
 
     def _process(self, releases: Iterable[Release]) -> list[Record]:
-        records: list[Record] = []
+        return [*chain.from_iterable(self._work(releases))]
+
+    def _work(self, releases: Iterable[Release]) -> Iterator[Sequence[Record]]:
         for release in releases:
             samples = self.stepper.admit(release)
-            self.averages.add(samples)
-            late = step_of(samples.time[: release.late], self.spec.step)
-            records += self._means(np.unique(late[late > release.closed - LATE_STEPS]))
+            if release.late:
+                late = step_of(samples.time[: release.late], self.spec.step)
+                yield self._means(np.unique(late[late > release.closed - LATE_STEPS]))
             for closure in self.stepper.close(release):
-                records += self._close(closure)
-            if release.through == release.closed > NEVER:
-                records += self.averages.close(release.closed * self.spec.step)
-        return [*records, *self.alarms.drain()]
+                yield from self._close(closure, samples)
+                samples = samples[:0]
+            if release.through == release.closed:
+                self.averages.add(samples)
+                if release.closed > NEVER:
+                    yield self.averages.close(release.closed * self.spec.step)
+        yield self.alarms.drain()
 
-    def _close(self, closure: Closure) -> list[Record]:
-        records: list[Record] = [*self._means(closure.steps)]
+    def _close(self, closure: Closure, new: Samples) -> Iterator[Sequence[Record]]:
+        """Estimates come first. `new` are the samples that the averages have not had yet."""
         predictions = None
         if self.sensor:
-            predictions, predicted = self.sensor.run(closure)
-            records += predicted
-        records += self.averages.run(closure, predictions)
+            estimated, records = self.sensor.estimate(closure)
+            yield records
+            predictions, records = self.sensor.follow_up(estimated)
+            yield records
+        yield self._means(closure.steps)
+        self.averages.add(new)
+        yield self.averages.run(closure, predictions)
         for name, came in closure.arrivals.items():
             exponents = self.hurst[name].update(came)
             self.regimes[name].update(exponents)
-            records += exponents
-        return records
+            yield exponents
 
     def _means(self, steps: Ints) -> list[StepMeans]:
         if not (self._step_means and len(steps)):
             return []
-        table = by_stretch(steps, self.stepper.table.step_means).tolist()
+        table, names = by_stretch(steps, self.stepper.table.step_means), self._tags.names
+        times, present = (steps * self.spec.step).tolist(), (~np.isnan(table)).tolist()
         return [
-            StepMeans(
-                to_datetime(step * self.spec.step),
-                {name: mean for name, mean in zip(self._tags.names, means, strict=True) if mean == mean},
-            )
-            for step, means in zip(steps.tolist(), table, strict=True)
+            StepMeans(to_datetime(time), dict(compress(zip(names, means, strict=True), known)))
+            for time, means, known in zip(times, table.tolist(), present, strict=True)
         ]

@@ -87,6 +87,7 @@ class Broker:
             self._hub.take(messages, idle)
             if messages and (replies := self._hub.router.take_replies()) and not self._hub.replay:
                 connection.send(replies)
+            await asyncio.sleep(0)  # records leave before the acknowledgements
 
     async def _subscribe_and_send(self, connection: Connection, status_topic: str) -> None:
         hub = self._hub

@@ -1,14 +1,10 @@
-"""The host's clock, and stamps that cannot be true by it."""
+"""The host's clock."""
 
 import time
 
-import numpy as np
-
-from softsensor.domain.durations import HOUR, SECOND, format_time, parse_time
-from softsensor.domain.samples import Bools, Samples
+from softsensor.domain.durations import HOUR, SECOND
 from softsensor.service.logs import log
 
-EARLIEST = parse_time("1980-01-01")  # a clock that was never set counts from 1970
 _STEP = 5 * SECOND
 
 
@@ -37,13 +33,3 @@ class HostClock:
             self._former_offset, self._former_until = max(self._former_offset, self._offset), steady + HOUR
         self._offset = offset
         return steady + offset, steady + max(offset, self._former_offset)
-
-
-def unbelievable(samples: Samples, latest: int) -> Bools:
-    return (samples.time > latest) | (samples.time < EARLIEST)
-
-
-def describe_stamp(samples: Samples, wrong: Bools, arrival: int) -> str:
-    row = np.argmax(wrong)
-    name, stamp = samples.names[samples.tag[row]], int(samples.time[row])
-    return f"{name!r} is stamped {format_time(stamp)} and arrived at {format_time(arrival)}"

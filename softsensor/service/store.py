@@ -41,18 +41,22 @@ class StoreFailed(Exception):
     """The state cannot be written, so the process has to end."""
 
 
+def checksum(body: bytes | memoryview) -> bytes:
+    """SQLite does not notice a changed byte."""
+    return zlib.crc32(body).to_bytes(4)
+
+
 def seal(body: bytes) -> bytes:
-    """With a checksum, as SQLite does not notice a changed byte."""
-    return zlib.crc32(body).to_bytes(4) + body
+    return checksum(body) + body
 
 
-def unseal(sealed: bytes) -> bytes:
-    if not isinstance(sealed, bytes) or zlib.crc32(body := sealed[4:]).to_bytes(4) != sealed[:4]:
+def unseal(sealed: bytes) -> memoryview:
+    if not isinstance(sealed, bytes) or checksum(body := memoryview(sealed)[4:]) != sealed[:4]:
         raise Damaged("a checksum is wrong")
     return body
 
 
-def unpack(body: bytes, shape: Any) -> Any:
+def unpack(body: bytes | memoryview, shape: Any) -> Any:
     try:
         return msgspec.msgpack.decode(body, type=shape)
     except msgspec.DecodeError as error:
@@ -143,6 +147,12 @@ class Store:
             self._failure = error
             self.db.close()
             raise
+
+    def fold_log(self) -> None:
+        """Moves the write-ahead log into the file now, or SQLite would in the midst of a later commit."""
+        with self.transaction():
+            self.db.commit()
+            self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def close(self) -> None:
         """Raises what shut the store, which other tasks' errors only follow from."""

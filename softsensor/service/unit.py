@@ -1,51 +1,22 @@
 """One unit in the daemon: its engine, kept durable and kept apart from the others' failures."""
 
-from dataclasses import dataclass
 from time import monotonic, perf_counter
 
-from softsensor.bundle.folder import Bundle, load_bundle
-from softsensor.bundle.serving import build_engine
-from softsensor.config.unit import UnitSettings
-from softsensor.domain.durations import format_duration, format_time
+from softsensor.domain.durations import format_time
 from softsensor.domain.samples import Samples
 from softsensor.engine.unit import Engine
 from softsensor.service.alarms import AlarmBoard
-from softsensor.service.clock import describe_stamp, unbelievable
 from softsensor.service.counters import Counters, Drops
-from softsensor.service.journal import Journal
+from softsensor.service.journal import NO_SAMPLES, Entry, Journal
 from softsensor.service.logs import log
 from softsensor.service.outbox import Outbox
 from softsensor.service.parcels import pack
-from softsensor.service.store import Damaged, Store
+from softsensor.service.recipe import Recipe
+from softsensor.service.stamps import StampCheck
+from softsensor.service.store import Store
 
-_MAX_JOURNAL = 8_000_000  # bytes
+_MAX_JOURNAL = 16_000_000  # bytes
 _LONGEST_REST = 60  # seconds
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What a unit's engine is made from."""
-
-    settings: UnitSettings
-    bundle: Bundle | None
-    step_means: bool  # only InfluxDB takes them
-
-    @classmethod
-    def load(cls, settings: UnitSettings, step_means: bool = False) -> "Recipe":
-        recipe = cls(settings, load_bundle(settings.bundle) if settings.bundle else None, step_means)
-        recipe.engine(None)  # refuses settings that contradict the bundle
-        return recipe
-
-    def engine(self, state: bytes | None) -> Engine:
-        engine = build_engine(self.settings, self.bundle, step_means=self.step_means)
-        if state is not None:
-            try:
-                engine.restore(state)
-            except ValueError as error:
-                raise Damaged(str(error)) from None
-        if self.bundle:
-            engine.predict_from(self.bundle.manifest.trained_until)
-        return engine
 
 
 class LiveUnit:
@@ -58,50 +29,40 @@ class LiveUnit:
         self._journal = Journal(store, name)
         self._unsaved_seconds = 0.0  # what feeding the journal again would take
         self._checkpoint_seconds = 0.0
-        self._wrong_clocks: set[str] = set()
+        self._batch = NO_SAMPLES  # the one that the engine is working on
+        self._stamps = StampCheck(name, self.alarms, drop)
         self._rest, self._resting_until = 0.0, 0.0
         self._told_of_lead_in = False
         self._recover()
 
+    def resume(self) -> None:
+        """After a recovery: stores what a batch that was cut short still owes, and mends the alarms."""
+        self.settle()
+        self.engine.alarms.drain()
+        self.alarms.agree_with(self.engine.alarms.active)
+
     def take(self, tick: int, samples: Samples, arrival: int, latest: int) -> None:
-        """Stores the input and the records that it causes. `latest` is the latest that the time may be."""
+        """Stores the input, and the records that it causes up to the first estimates. `settle` stores the
+        rest. `latest` is the latest that the time may be."""
+        self.settle()
         if len(samples):
-            samples = self._believable(samples, arrival, latest)
+            samples = self._stamps.believable(samples, arrival, latest, self.recipe.settings.max_skew)
         if self._rest and monotonic() < self._resting_until:
             return self._lose(samples)
-        started = perf_counter()
-        try:
-            records = self.engine.tick(tick) if tick else []
-            if len(samples):
-                records = records + self.engine.feed(samples)
-            parcels = list(pack(records))
-        except Exception as error:
-            self._fail(error, samples)
-            self._recover()
-            return self.checkpoint()
-        spent = perf_counter() - started
-        self._journal.append(tick, samples, bool(records))
-        self._unsaved_seconds += spent
-        self._counters.engine_seconds[self.name] += spent
-        if records:
-            self._outbox.add(self.name, parcels)
-            self._counters.records[self.name] += len(records)
-            self.alarms.follow(records)
-            if self._rest:
-                self._rest = 0
-                self.alarms.clear("failure")
-        if len(samples):
-            self._counters.samples[self.name] += len(samples)
-            self._count_engine_drops(samples)
-            self._mention_lead_in()
-        return None
+        return self._store(Entry([tick] if tick else [], samples))
 
-    def needs_checkpoint(self, budget: float) -> bool:
-        """`budget` is how many seconds of a restart the journal may take."""
+    def settle(self) -> None:
+        if self.engine.unsettled:
+            self._store(Entry([], NO_SAMPLES))
+
+    def journal_load(self, budget: float) -> float:
+        """1 when it is time for a checkpoint. `budget` is the seconds of a restart that it may take."""
         worthwhile = max(budget, 10 * self._checkpoint_seconds)
-        return self._unsaved_seconds > worthwhile or self._journal.size > _MAX_JOURNAL
+        return max(self._unsaved_seconds / worthwhile, self._journal.size / _MAX_JOURNAL)
 
     def checkpoint(self) -> None:
+        self.settle()
+        self.engine.compact()
         started = perf_counter()
         self._journal.checkpoint(self.engine.state())
         self._unsaved_seconds, self._checkpoint_seconds = 0, perf_counter() - started
@@ -117,26 +78,57 @@ class LiveUnit:
         self.adopt(self.recipe, self.recipe.engine(None))
         self.alarms.agree_with({})
 
+    def _store(self, entry: Entry) -> None:
+        started, settling = perf_counter(), self.engine.unsettled
+        self._batch = self._batch if settling else entry.samples
+        try:
+            records = entry.play(self.engine)
+            parcels = list(pack(records))
+        except Exception as error:
+            self._fail(error, self._batch)
+            if settling:
+                self._journal.retract()
+            self._recover()
+            self.resume()
+            return self.checkpoint()
+        spent = perf_counter() - started
+        self._journal.append(entry, at_once=settling or bool(records))
+        self._unsaved_seconds += spent
+        self._counters.engine_seconds[self.name] += spent
+        self._counters.samples[self.name] += len(entry.samples)
+        if records:
+            self._outbox.add(self.name, parcels)
+            self._counters.records[self.name] += len(records)
+            self.alarms.follow(records)
+        if not self.engine.unsettled:
+            self._conclude(worked=bool(records))
+        return None
+
+    def _conclude(self, worked: bool) -> None:
+        if worked and self._rest:
+            self._rest = 0
+            self.alarms.clear("failure")
+        if len(self._batch):
+            self._count_engine_drops(self._batch)
+            self._mention_lead_in()
+            self._batch = NO_SAMPLES
+
     def _recover(self) -> None:
-        """The last checkpoint, fed the journal again. Its records are in the outbox already."""
+        """The last checkpoint, fed the journal again. The records of that are in the outbox already."""
         state = self._journal.last_checkpoint()
         self.engine = self.recipe.engine(state)
         started = perf_counter()
-        for ticks, samples in self._journal.entries():
+        for entry in self._journal.entries():
             try:
-                for tick in ticks:
-                    self.engine.tick(tick)
-                if len(samples):
-                    self.engine.feed(samples)
+                entry.play(self.engine)
             except Exception as error:  # only under other settings than those that took it before
-                self._fail(error, samples)
+                self._fail(error, entry.samples)
                 self.engine = self.recipe.engine(state)
                 self._journal.checkpoint(self.engine.state())
                 break
+            self._batch = entry.samples
         self._engine_drops = dict(self.engine.dropped)
         self._unsaved_seconds = perf_counter() - started
-        self.engine.alarms.drain()
-        self.alarms.agree_with(self.engine.alarms.active)
 
     def _fail(self, error: Exception, samples: Samples) -> None:
         """The first failure costs one batch. More in a row earn growing rests, to spare the other units."""
@@ -150,25 +142,6 @@ class LiveUnit:
         if len(samples):
             self._drop(self.name, "unit_failed", len(samples), _span(samples))
 
-    def _believable(self, samples: Samples, arrival: int, latest: int) -> Samples:
-        max_skew = self.recipe.settings.max_skew
-        wrong = unbelievable(samples, latest + max_skew)
-        if "clock" in self.alarms.active:
-            self._wrong_clocks -= _names(samples[~wrong])
-        if wrong.any():
-            example = describe_stamp(samples, wrong, arrival)
-            self._drop(self.name, "wrong_clock", int(wrong.sum()), example)
-            self._wrong_clocks = set([*_names(samples[wrong]), *self._wrong_clocks][:1000])
-            self.alarms.set(
-                "clock",
-                f"{example}. Samples over {format_duration(max_skew)} ahead, or from before 1980, are "
-                "refused. Set the gateway's or this host's clock, or the unit's timezone.",
-            )
-            return samples[~wrong]
-        if not self._wrong_clocks:
-            self.alarms.clear("clock")
-        return samples
-
     def _count_engine_drops(self, samples: Samples) -> None:
         for reason, total in self.engine.dropped.items():
             if count := total - self._engine_drops.get(reason, 0):
@@ -181,10 +154,6 @@ class LiveUnit:
             self._told_of_lead_in = True
             if newest < (start := bundle.manifest.trained_until):
                 log.info("Estimates begin where training ended", unit=self.name, time=format_time(start))
-
-
-def _names(samples: Samples) -> set[str]:
-    return {samples.names[tag] for tag in set(samples.tag.tolist())}
 
 
 def _span(samples: Samples) -> str:

@@ -1,21 +1,26 @@
 import gzip
 import resource
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from softsensor.config.settings import load_settings
+from softsensor.domain.samples import Samples
 from softsensor.service.archive import published_records
+from softsensor.service.recipe import Recipe
 from tests.commands import refusal
+from tests.engine.rig import assert_same
+from tests.service.keep_format import UNITS, messages
 from tests.service.site import START, patched, scans, unit, whole_hours
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("state-*.db.gz"))
 
 
 def put_state(site, kept=FORMATS[-1]):
-    """Each kept file is that of a daemon killed after `scans(0, 89)`, the last 20 of them in its journal."""
-    site.configure()
+    site.configure(UNITS)
     path = site.folder / "state/state.db"
     path.parent.mkdir()
     path.write_bytes(gzip.decompress(kept.read_bytes()))
@@ -30,10 +35,20 @@ def change(path, statement):
 @pytest.mark.parametrize("kept", FORMATS, ids=lambda path: path.name)
 def test_every_format_of_the_state_carries_on(site, kept):
     path = put_state(site, kept)
-    site.send(site.run(), scans(90, 120))
+    site.send(site.run(), messages(90, 120))
     assert site.hours()["2025-03-03T01:00:00Z"] == (130.5, 1)
     stored = [record for record in published_records(path.parent, "a") if record.kind == "average"]
     assert [each.value for each in stored if (each.tag, each.period) == ("NOx", "1h")] == [129.5, 130.5]
+    never_stopped = Recipe.load(load_settings(site.config).units["b"]).engine(None)
+    rows = [
+        (tag, scan["ts"], value)
+        for topic, scan in messages(0, 120)
+        for tag, value in scan["values"].items()
+        if topic == "plant/b/scan"
+    ]
+    expected = never_stopped.feed(Samples.from_rows(rows))
+    assert {"estimate", "forecast", "outlook", "alarm"} <= {record.kind for record in expected}
+    assert_same(list(published_records(path.parent, "b")), expected)
 
 
 def test_newer_format_is_refused(site):
@@ -81,12 +96,12 @@ def test_full_disk_ends_the_process_and_loses_nothing(site):
 
 POISON = """
 from softsensor.engine.unit import Engine
-feed = Engine.feed
+begin = Engine.begin
 def poisoned(engine, samples):
-    records = feed(engine, samples)
+    records = begin(engine, samples)
     assert "poison" not in samples.names
     return records
-Engine.feed = poisoned
+Engine.begin = poisoned
 """
 
 
@@ -102,6 +117,50 @@ def test_failing_unit_loses_one_batch_and_stops_no_other(site):
     assert site.hours("a") == whole_hours(1)
     assert site.alarm("failure") is False
     assert daemon.status()["counters"]["dropped"]["unit_failed"] == {"a": 2}
+
+
+CUT_SHORT = """
+import os
+from softsensor.engine.unit import Engine
+settle = Engine.settle
+def cut_short(engine):
+    if engine.unsettled and engine.newest_step == {time}:
+        {ending}
+    return settle(engine)
+Engine.settle = cut_short
+"""
+
+
+def cut_short_at_the_hour(site, trained, ending):
+    """The hour's last estimate is stored, but not its forecast or the hour's averages."""
+    site.configure(trained.unit())
+    hour = int(trained.table.index[60].timestamp()) * 1000
+    daemon = site.run(launcher=patched(CUT_SHORT.format(time=hour, ending=ending)))
+    site.send(daemon, trained.scans(0, 59))
+    site.client.publish_all(trained.scans(60, 60))
+    return daemon
+
+
+def stored_counts(site):
+    kinds = Counter(record.kind for record in published_records(site.folder / "state", "a"))
+    return kinds["estimate"], kinds["forecast"], kinds["average"]
+
+
+def test_crash_after_an_estimate_loses_and_doubles_no_record(site, trained):
+    assert cut_short_at_the_hour(site, trained, "os._exit(9)").process.wait(120) == 9
+    assert stored_counts(site) == (61, 60, 0)
+    site.run().kill()  # what this start has made up for, the next must not repeat
+    site.send(site.run(), trained.scans(61, 70))
+    assert stored_counts(site) == (71, 71, 4)
+    assert [*site.hours().values()] == [(pytest.approx(trained.table["NOx"][:60].mean()), 1)]
+
+
+def test_failure_after_an_estimate_loses_only_that_batch(site, trained):
+    daemon = cut_short_at_the_hour(site, trained, "raise ArithmeticError")
+    assert "ArithmeticError" in daemon.wait_until(lambda: site.alarm("failure"))
+    site.send(daemon, trained.scans(61, 70))
+    assert daemon.status()["counters"]["dropped"]["unit_failed"] == {"a": 4}
+    assert [*site.hours().values()] == [(pytest.approx(trained.table["NOx"][:60].mean()), 1)]
 
 
 BROKEN_WRITE = """

@@ -105,6 +105,6 @@ def _readings(engine: Engine, name: str, steps: int) -> list[tuple[int, float]]:
         return []
     step, steps = engine.spec.step, min(steps, CHART_STEPS)
     start = engine.newest_step // step + 1 - steps
-    means = engine.stepper.readings[name].believed.means(start, start + steps)[:, 0]
+    means = engine.stepper.readings[name].believed.read(start, start + steps)
     rows = np.flatnonzero(~np.isnan(means))
     return list(zip(((start + rows) * step).tolist(), means[rows].tolist(), strict=True))
