@@ -1,10 +1,10 @@
 """What the live page and /metrics cost the daemon: python -m benchmarks.page"""
 
-import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from simulator.demo.script import BUNDLES, PARTS
+from benchmarks.rig.plant import STEP, unit_toml
+from simulator.demo.script import PARTS
 from softsensor.domain.durations import HOUR
 from tests.servers import Daemon
 from tests.service.site import Site, unit
@@ -20,8 +20,7 @@ def cpu_ms(daemon: Daemon) -> float:
 def measure(site: Site, units: int) -> None:
     """The first boiler has a full chart, and the others their last few steps."""
     names = [f"boiler{number}" for number in range(units)]
-    table = BOILER.plant.unit_toml().replace("bundles/boiler", str(BUNDLES / "boiler"))
-    tables = [re.sub(r"(units\.|plant/)boiler", rf"\g<1>{name}", table) for name in names]
+    tables = [unit_toml(name, cadence=STEP) for name in names]
     site.open_broker().configure("\n".join([*tables, unit()]))  # the last one hears the marker
     daemon = site.run()
     scans = [

@@ -38,8 +38,8 @@ def wide(rows: int) -> pd.DataFrame:
     return own.join(others.drop(columns=own.columns, errors="ignore")).iloc[:, :WIDE]
 
 
-def unit_toml(name: str = "boiler", cadence: int = SECOND) -> str:
-    table = BOILER.unit_toml().replace("bundles/boiler", str(BUNDLE))
+def unit_toml(name: str = "boiler", cadence: int = SECOND, bundle: Path = BUNDLE) -> str:
+    table = BOILER.unit_toml().replace("bundles/boiler", str(bundle))
     line = f'cadence = "{format_duration(cadence)}"\n'
     table = re.sub(r"\.(NOx|CAL)\]\n", lambda heading: heading[0] + line, table)
     table += "".join(f"[units.boiler.tags.{tag}]\n{line}" for tag in _process_tags())

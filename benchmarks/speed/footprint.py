@@ -6,20 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.rig import plant
+from benchmarks.rig import past, plant
 from benchmarks.rig.arena import Arena
 from benchmarks.speed.row import row
+from softsensor.domain.durations import HOUR
 from tests.servers import Daemon
-
-_WARM_STEPS = 20  # enough for the networks' windows
 
 
 def one_unit(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
     table = plant.wide(600 if quick else 9000)
-    messages = plant.per_scan(table)
+    span = HOUR if quick else past.LONG
     with Arena(folder) as arena:
-        began = time.monotonic()
-        daemon = arena.start_daemon()
+        units = past.age(arena.folder, ["boiler"], table, span)
+        table = table.set_axis(table.index + span)
+        messages, began = plant.per_scan(table), time.monotonic()
+        daemon = arena.start_daemon(units)
         fresh = time.monotonic() - began
         for first in range(0, len(messages), plant.SCANS_A_STEP):  # a step at a time: a plant, not a backlog
             arena.send(messages[first : first + plant.SCANS_A_STEP], 0.025)
@@ -34,11 +35,12 @@ def one_unit(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
 def fleet(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
     count, steps = (10, 1) if quick else (200, 2)
     names = [f"boiler{number}" for number in range(count)]
-    table = plant.boiler((_WARM_STEPS + steps) * plant.SCANS_A_STEP)
-    warm, live = table[: _WARM_STEPS * plant.SCANS_A_STEP], table[_WARM_STEPS * plant.SCANS_A_STEP :]
+    table, span = plant.boiler(9000), HOUR if quick else past.LONG
+    scans = table.set_axis(table.index + span)[: (1 + steps) * plant.SCANS_A_STEP]
+    warm, live = scans[: plant.SCANS_A_STEP], scans[plant.SCANS_A_STEP :]
     seconds = list(zip(*(plant.per_scan(live, name) for name in names), strict=True))
     with Arena(folder) as arena:
-        arena.start_daemon("".join(map(plant.unit_toml, names)))
+        arena.start_daemon(past.age(arena.folder, names, table, span))
         for name in names:
             arena.send(plant.per_scan(warm, name))
         arena.finish(warm.index[-1], count)
