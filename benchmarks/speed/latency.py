@@ -1,7 +1,7 @@
 """From the scan that closes a step to its estimate at a subscriber."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,21 +17,25 @@ def latency(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
     warm_up, steps = (20, 20) if quick else (300, 300)  # the longer one also fills the Hurst window
     table = plant.wide((warm_up + steps) * plant.SCANS_A_STEP)
     messages = plant.per_scan(table)
+    warm, delays = warm_up * plant.SCANS_A_STEP, []
 
-    def measure(start: Callable[[Arena], object]) -> np.ndarray:
-        with Arena(folder) as arena:
-            start(arena)
-            warm, delays = warm_up * plant.SCANS_A_STEP, []
+    def close_step(arena: Arena, last: int) -> float:
+        arena.send(messages[last + 1 - plant.SCANS_A_STEP : last], _QUIET)
+        sent = time.monotonic()
+        arena.send([messages[last]])
+        return arena.wait_for(table.index[last])[0] - sent
+
+    with Arena(folder) as daemon, Arena(folder) as script:
+        daemon.start_daemon()
+        script.start_script()
+        for arena in (daemon, script):
             arena.send(messages[:warm])
             arena.finish(table.index[warm - 1])
-            for last in range(warm + plant.SCANS_A_STEP - 1, len(messages), plant.SCANS_A_STEP):
-                arena.send(messages[last + 1 - plant.SCANS_A_STEP : last], _QUIET)
-                sent = time.monotonic()
-                arena.send([messages[last]])
-                delays.append(arena.wait_for(table.index[last])[0] - sent)
-        return 1000 * np.percentile(delays, [50, 99])
-
-    ours, peer = measure(Arena.start_daemon), measure(Arena.start_script)
+        # They take turns, so that a slow spell of the machine meets both.
+        for last in range(warm + plant.SCANS_A_STEP - 1, len(messages), plant.SCANS_A_STEP):
+            delays.append([close_step(arena, last) for arena in (daemon, script)])
+    ours, peer = 1000 * np.percentile(delays, [50, 99], axis=0).T
     for name, own, other in zip(("median", "p99"), ours, peer, strict=True):
         work = f"closing scan to estimate on MQTT, {name} of {steps}"
-        yield row(work, f"{own:.1f} ms", f"the usual script: {other:.1f} ms", "half of it", own <= other / 2)
+        bar = f"half of it: it is {own / other:.2f}"
+        yield row(work, f"{own:.1f} ms", f"the usual script: {other:.1f} ms", bar, own <= other / 2)
