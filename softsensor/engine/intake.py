@@ -116,13 +116,15 @@ class Intake(Stateful):
             self._drop("too_many_tags", int((samples.tag == UNKNOWN).sum()))
             self._drop("ignored", int((samples.tag == IGNORED).sum()))
             samples = samples[samples.tag >= 0]
-        if len(samples) and not -_LATEST // 5 < samples.time.min() <= samples.time.max() < _LATEST:
+        first, last = (samples.time.min(), samples.time.max()) if len(samples) else (0, 0)
+        if not -_LATEST // 5 < first <= last < _LATEST:
             possible = (samples.time > -_LATEST // 5) & (samples.time < _LATEST)
             self._drop("impossible_time", int((~possible).sum()))
             samples = samples[possible]
         most = _MAX_CELLS // len(self._tags)  # steps
+        long = (int(last) - int(first)) // self._step > most
         while size := len(samples):
-            while size > most and np.ptp(samples.time[:size]) // self._step > most:
+            while long and size > most and np.ptp(samples.time[:size]) // self._step > most:
                 size //= 2
             taken = yield from self._advance(samples[:size])
             samples = samples[taken:]

@@ -5,7 +5,8 @@ import numpy as np
 from softsensor.domain.samples import MAX_TAGS, Ints, Samples
 from softsensor.engine.state import Stateful, squeeze, unsqueeze
 
-_BLOCK = 8192  # samples
+_BLOCK_SIZE = 8192  # samples
+_Block = tuple[int, int, bytes]  # lowest key, highest key, differences
 
 
 class Seen(Stateful):
@@ -14,7 +15,7 @@ class Seen(Stateful):
     SAVED = ("blocks", "recent", "highest")
 
     def __init__(self) -> None:
-        self.blocks: list[tuple[int, int, bytes]] = []  # lowest key, highest key, differences
+        self.blocks: list[_Block] = []
         self.recent: Ints = np.zeros(0, np.int64)
         self.highest = -(2**62)
 
@@ -34,8 +35,8 @@ class Seen(Stateful):
         return samples[np.argsort(keys, kind="stable")[new]]
 
     def compact(self) -> None:
-        if len(self.recent) >= _BLOCK:
-            self.blocks.append((int(self.recent.min()), int(self.recent.max()), _pack(self.recent)))
+        if len(self.recent) >= _BLOCK_SIZE:
+            self.blocks.append(_pack(self.recent))
             self.recent = np.zeros(0, np.int64)
 
     def forget(self, before: int) -> None:
@@ -60,14 +61,13 @@ class Seen(Stateful):
         self.recent = np.concatenate([self.recent, keys]) if len(self.recent) else keys
 
 
-def _pack(keys: Ints) -> bytes:
+def _pack(keys: Ints) -> _Block:
     """A scan's keys are consecutive, so only the first key and the length of each run are kept."""
     starts = np.concatenate([[0], (keys[1:] - keys[:-1] != 1).nonzero()[0] + 1])
-    runs = np.array([keys[starts], np.concatenate([starts[1:], [len(keys)]])])
-    runs[:, 1:] -= runs[:, :-1]
-    return squeeze(runs)
+    firsts, lengths = keys[starts], np.diff(starts, append=len(keys))
+    return int(firsts.min()), int((firsts + lengths).max()) - 1, squeeze(np.diff(firsts, prepend=0), lengths)
 
 
 def _unpack(packed: bytes) -> Ints:
-    [(jumps, lengths)] = unsqueeze(packed)
+    jumps, lengths = unsqueeze(packed)
     return np.repeat(np.cumsum(jumps) - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
