@@ -31,8 +31,9 @@ class Past:
 
     @classmethod
     def of(cls, readings: Floats, estimates: Floats, targets: Sequence[TargetProfile]) -> "Past":
-        # A step with neither is a short silence of the unit; a long one ends the window.
-        filled = carry_forward(np.where(np.isnan(estimates), readings, estimates), len(readings))
+        # A step without an estimate takes the next one, as the last may lie any time back. A window always
+        # ends on a step that has one.
+        filled = carry_forward(estimates[::-1], len(estimates))[::-1]
         return cls(readings, np.where(np.isnan(filled), [target.mean for target in targets], filled))
 
     def windows(self, health: Health, rows: Ints, lookback: int, hidden: Ints) -> Floats:

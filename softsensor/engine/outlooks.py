@@ -41,7 +41,8 @@ class Outlooks(Stateful):
     def now(self, steps: Ints, predictions: Predictions | None) -> Now:
         spec, name, running_at = self._spec, self._name, self._stepper.table.running_at
         time, value = np.append(NEVER, self.newest.time), np.append(np.nan, self.newest.value)
-        newest = time.searchsorted(steps * spec.step, side="right") - 1
+        # Readings that are stamped at their end have been moved back by a millisecond.
+        newest = time.searchsorted(steps * spec.step - (spec.tag(name).stamp == "end"), side="right") - 1
         half_width, forecast = np.full(len(steps), np.nan), np.full((len(steps), 1), np.nan)
         if predictions:
             rows, place = steps.searchsorted(predictions.steps), predictions.targets.index(name)

@@ -66,7 +66,7 @@ class Projection:
         start, end = self._calendar.bounds(time, self._period)
         origin = int(start[0] - back.max() * length)
         first, current, stop = ((moment - origin) // length for moment in (start, time, end))
-        slots = self._slots.read(origin, origin + (int(current[-1]) + 1) * length, length, one_period=False)
+        slots = self._slots.read(origin, origin + (int(current[-1]) + 1) * length, length)
         believed, filled = slots.filled_weight - slots.bridged, slots.filled * slots.filled_weight
         parts = [slots.filled_weight, believed, filled, slots.filled * believed, slots.filled * filled]
         sums = np.zeros((len(parts), len(filled) + 1))

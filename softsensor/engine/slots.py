@@ -25,23 +25,29 @@ def slot_length(period: int, cadence: int) -> int:
     )
 
 
-def weigh(
-    sums: Floats, counts: Ints, length: int, cadence: int, one_period: bool = True
-) -> tuple[Floats, Floats]:
-    """Each slot's mean, and its weight: the share of its due samples that came, so a burst gains nothing."""
+def weigh(sums: Floats, counts: Ints, length: int, cadence: int, period: int | None) -> tuple[Floats, Floats]:
+    """Each slot's mean, and its weight: the share of its due samples that came, so a burst gains nothing.
+    Where the cells make whole periods, slots within a `period` may lend each other a sample."""
     if length > CELL:
         sums, counts = (
             table.reshape(-1, length // CELL, *table.shape[1:]).sum(axis=1) for table in (sums, counts)
         )
-    means, due = sums / np.maximum(counts, 1), max(length // cadence, 1)
-    if one_period and due == 1 and not counts.all():
-        # Stamps that waver about the slots' borders put two samples in one slot and none in a later one.
-        uneven = np.maximum(np.roll(last_where(counts != 1), 1, axis=0), 0)
-        uneven[0] = 0
-        lent = (counts == 0) & (np.take_along_axis(counts, uneven, axis=0) == 2)
-        lent &= 2 * (counts > 1).sum(axis=0) <= (counts > 0).sum(axis=0) + 1  # not a tag that is just faster
-        means, counts = np.where(lent, np.take_along_axis(means, uneven, axis=0), means), counts + lent
+    means: Floats = sums / np.maximum(counts, 1)
+    due = max(length // cadence, 1)
+    if period and due == 1 and not counts.all():
+        shape = (-1, period // length, *sums.shape[1:])
+        means, counts = _lend(means.reshape(shape).swapaxes(0, 1), counts.reshape(shape).swapaxes(0, 1))
+        means, counts = means.swapaxes(0, 1).reshape(sums.shape), counts.swapaxes(0, 1).reshape(sums.shape)
     return means, np.minimum(counts / due, 1)
+
+
+def _lend(means: Floats, counts: Ints) -> tuple[Floats, Ints]:
+    """Stamps that waver about the slots' borders put two samples in one slot and none in a later one."""
+    uneven = np.maximum(np.roll(last_where(counts != 1), 1, axis=0), 0)
+    uneven[0] = 0
+    lent = (counts == 0) & (np.take_along_axis(counts, uneven, axis=0) == 2)
+    lent &= 2 * (counts > 1).sum(axis=0) <= (counts > 0).sum(axis=0) + 1  # not a tag that is just faster
+    return np.where(lent, np.take_along_axis(means, uneven, axis=0), means), counts + lent
 
 
 @dataclass(frozen=True)
@@ -85,7 +91,7 @@ class TargetSlots(Stateful):
     def faults_in(self, start: int, stop: int) -> list[list]:
         return [fault for fault in self.faults if fault[0] < stop and fault[1] >= start]
 
-    def read(self, start: int, stop: int, length: int, one_period: bool = True) -> Slots:
+    def read(self, start: int, stop: int, length: int, period: int | None = None) -> Slots:
         sums, counts = self.cells.read(start // CELL, stop // CELL)
         sums, counts = sums[:, 0], counts[:, 0]
         operating = np.ones((stop - start) // length)
@@ -96,7 +102,7 @@ class TargetSlots(Stateful):
                 counts * running,
                 running.reshape(len(operating), -1).mean(axis=1),
             )
-        mean, weight = weigh(sums, counts, length, self._tag.cadence, one_period)
+        mean, weight = weigh(sums, counts, length, self._tag.cadence, period)
         weight = np.minimum(weight, operating)
         voided = np.zeros(len(mean), bool)
         for first, last, _reason, high in self.faults_in(start, stop):

@@ -49,7 +49,9 @@ class Stepper(Stateful):
         self.readings = Parts({name: Readings(spec, name) for name in spec.targets})
         # Steps that hold a sample, and are open or still reach into open ones.
         self.occupied: list[int] = []
-        self.pace = int(np.where(tags.on_change, tags.max_age, tags.cadence).min())
+        # Of the declared tags alone: a restart knows more of the others than a first start.
+        declared = map(spec.tag, [*spec.targets, *spec.tags])
+        self.pace = min(tag.max_age if tag.on_change else tag.cadence for tag in declared)
         lag = max(map(spec.lag, spec.targets))
         self._depth = max(depth, lag, LATE_STEPS) + 2 * int(tags.max_age.max()) // spec.step + 2
 

@@ -89,7 +89,7 @@ class TagAverages(Stateful):
         value, coverage = np.zeros((2, len(hours), len(tags)))
         for cadence in set(tags.cadence.tolist()):
             own = tags.cadence == cadence
-            slots = weigh(sums[:, own], counts[:, own], slot_length(HOUR, cadence), cadence)
+            slots = weigh(sums[:, own], counts[:, own], slot_length(HOUR, cadence), cadence, HOUR)
             means, weights = (table.reshape(len(hours), -1, table.shape[1]) for table in slots)
             value[:, own], coverage[:, own] = (
                 mean_of((means * weights).sum(axis=1), weights.sum(axis=1)),

@@ -103,7 +103,7 @@ class TargetAverages(Stateful):
     def _short(self, starts: range) -> Iterator[Result]:
         period, rules = starts.step, self._rules
         length = slot_length(period, self._tag.cadence)
-        slots = self.slots.read(starts.start, starts.stop, length)
+        slots = self.slots.read(starts.start, starts.stop, length, period)
         parts = [slots.mean * slots.weight, slots.weight, slots.operating]
         parts += [slots.filled * slots.filled_weight, slots.filled_weight, slots.bridged]
         sums = np.reshape(parts, (len(parts), len(starts), -1)).sum(axis=2).T.tolist()

@@ -1,13 +1,14 @@
 """What holds for any stream of samples, however untidy."""
 
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 import numpy as np
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from softsensor.domain.durations import HOUR
-from tests.engine.rig import T0, assert_same, engine, feed, label, model, of
+from tests.engine.rig import INPUTS, T0, assert_same, engine, feed, label, model, of, scans
 
 TAGS = {"b": {"cadence": "1s"}, "slow": {"cadence": "10m"}, "valve": {"on_change": True}}
 seeds = st.integers(0, 2**32)
@@ -122,3 +123,46 @@ def test_a_backtest_equals_a_live_run_whose_samples_come_on_time(seed):
         return [record for record in records if record.kind != "step_mean"] + list(means.values())
 
     assert_same(stored(records + live.finish()), stored(play(seed, rows, [])))
+
+
+def assert_same_scan_by_scan(rows, *trained, **settings):
+    whole, live = engine(*trained, **settings), engine(*trained, **settings)
+    records = [record for _, scan in groupby(rows, itemgetter(1)) for record in feed(live, list(scan))]
+    assert_same(records, feed(whole, rows))
+    return records
+
+
+def test_a_sample_that_comes_just_early_is_never_lent_to_the_next_hour():
+    early = {("NOx", T0 + HOUR), ("a", T0 + HOUR)}
+    rows = [(name, time - ((name, time) in early), value) for name, time, value in scans(250)]
+    records = assert_same_scan_by_scan(sorted(rows, key=itemgetter(1)))
+    for tag in ("NOx", "a"):
+        assert [average.coverage for average in of(records, "average", tag=tag)] == [1, 119 / 120]
+
+
+def test_forecasts_after_a_long_shutdown_do_not_depend_on_the_batch():
+    rows = [
+        (name, time, float(not 60 <= value < 90) if name == "steam" else value + 30 * (name == "NOx"))
+        for name, time, value in scans(100, names=(*INPUTS, "NOx", "steam"))
+    ]
+    records = assert_same_scan_by_scan(rows, model(), running_when="steam > 0")
+    assert 120 < of(records, "forecast")[90].points[0].value < 145
+
+
+def test_an_outlook_never_sees_a_mean_that_ends_just_after_its_step():
+    rows = [(name, time + (name == "NOx"), value) for name, time, value in scans(40)]
+    moment, outlooks = rows[83][1] - 1, []
+    for reading in (100.0, 500.0):
+        rows[83] = ("NOx", moment + 1, reading)
+        records = feed(engine(target={"stamp": "end", "limits": {"1h": 103}}), rows)
+        outlooks.append([record for record in of(records, "outlook") if label(record) <= moment])
+    assert len(outlooks[0]) == 21
+    assert_same(*outlooks)
+
+
+def test_a_restart_keeps_the_pace_of_the_declared_tags():
+    first, second = (engine(target={"cadence": "2m"}) for _ in range(2))
+    feed(first, scans(4, every=120_000))
+    second.restore(first.state())
+    later = scans(4, T0 + 480_000, every=120_000)
+    assert_same(feed(second, later), feed(first, later))
