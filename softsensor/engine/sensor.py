@@ -42,7 +42,7 @@ class Predictions:
 
 
 class Sensor(Stateful):
-    SAVED = ("estimation", "forecasting", "targets", "inputs", "wording")
+    SAVED = ("estimation", "forecasting", "targets", "inputs", "wording", "first_step")
 
     def __init__(self, spec: UnitSpec, model: Model, stepper: Stepper, alarms: Alarms) -> None:
         self._spec, self._model, self._stepper = spec, model, stepper

@@ -91,7 +91,7 @@ class Engine(Stateful):
     def predict_from(self, time: int) -> None:
         """Steps before `time` only fill the windows."""
         if self.sensor:
-            self.sensor.first_step = -(-time // self.spec.step)
+            self.sensor.first_step = max(self.sensor.first_step, -(-time // self.spec.step))
 
     def compact(self) -> None:
         """Shrinks what is kept only for late samples, which is most of a running engine's memory."""

@@ -1,4 +1,4 @@
-"""All units and their store: messages in, one commit, records in the outbox. Nothing here waits."""
+"""All units and their store: messages in, records in the outbox. Nothing here waits."""
 
 import asyncio
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -13,7 +13,8 @@ from softsensor.engine.unit import Engine
 from softsensor.service.store import Store, checksum, seal, unpack, unseal
 
 _MAX_WAITING_TICKS = 600
-_Stored = tuple[list[int], tuple[str, ...] | None, tuple[bytes, bytes, bytes, bytes]]  # None: as before
+# Ticks, names unless they are as before, columns, and whether the engine was left unsettled.
+_Stored = tuple[list[int], tuple[str, ...] | None, tuple[bytes, bytes, bytes, bytes], bool]
 NO_SAMPLES = Samples.from_rows(())
 
 
@@ -24,10 +25,11 @@ class Entry(NamedTuple):
     samples: Samples
 
     def play(self, engine: Engine) -> list[Record]:
+        """Returns the records of its last part: the ticks before that never caused any."""
         records = engine.settle()
         for tick in self.ticks:
-            records += engine.tick(tick)
-        return records + engine.begin(self.samples) if len(self.samples) else records
+            records = engine.tick(tick)
+        return engine.begin(self.samples) if len(self.samples) else records
 
 
 class Journal:
@@ -37,7 +39,7 @@ class Journal:
         self._ticks: list[int] = []
         self._names: Sequence[str] = ()  # the last that were stored
 
-    def append(self, entry: Entry, at_once: bool) -> None:
+    def append(self, entry: Entry, at_once: bool, unsettled: bool) -> None:
         """Ticks may wait for the next entry, unless they caused something: losing them would only lengthen
         a grace."""
         self._ticks += entry.ticks
@@ -50,7 +52,7 @@ class Journal:
         self._names = names or self._names
         arrays = zip((samples.tag, samples.time[starts], lengths, samples.value), self._kinds, strict=True)
         columns = [np.ascontiguousarray(array, kind).data for array, kind in arrays]
-        body = seal(msgspec.msgpack.encode((self._ticks, names, columns)))
+        body = seal(msgspec.msgpack.encode((self._ticks, names, columns, unsettled)))
         self._db.execute("INSERT INTO journal (unit, body) VALUES (?, ?)", (self._unit, body))
         self._ticks = []
         self.size += len(body)
@@ -60,16 +62,16 @@ class Journal:
         query = "DELETE FROM journal WHERE id = (SELECT max(id) FROM journal WHERE unit = ?)"
         self._db.execute(query, (self._unit,))
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[tuple[Entry, bool]]:
+        """Each with whether it left the engine unsettled."""
         self.size, self._ticks, self._names = 0, [], ()
         for (body,) in self._db.execute("SELECT body FROM journal WHERE unit = ? ORDER BY id", (self._unit,)):
-            ticks, names, columns = unpack(unseal(body), _Stored)
+            ticks, names, columns, unsettled = unpack(unseal(body), _Stored)
             self._names = names or self._names
             tag, times, lengths, value = map(np.frombuffer, columns, self._kinds)
             self.size += len(body)
-            yield Entry(
-                ticks, Samples(self._names, tag.astype(np.int32), times.repeat(lengths), value.copy())
-            )
+            samples = Samples(self._names, tag.astype(np.int32), times.repeat(lengths), value.copy())
+            yield Entry(ticks, samples), unsettled
 
     def last_checkpoint(self) -> memoryview | None:
         row = self._db.execute("SELECT rowid FROM checkpoints WHERE unit = ?", (self._unit,)).fetchone()

@@ -1,8 +1,10 @@
 """One unit in the daemon: its engine, kept durable and kept apart from the others' failures."""
 
+from collections.abc import Iterable
 from time import monotonic, perf_counter
 
 from softsensor.domain.durations import format_time
+from softsensor.domain.records import Record
 from softsensor.domain.samples import Samples
 from softsensor.engine.unit import Engine
 from softsensor.service.alarms import AlarmBoard
@@ -10,7 +12,7 @@ from softsensor.service.counters import Counters, Drops
 from softsensor.service.journal import NO_SAMPLES, Entry, Journal
 from softsensor.service.logs import log
 from softsensor.service.outbox import Outbox
-from softsensor.service.parcels import pack
+from softsensor.service.parcels import Parcel, pack
 from softsensor.service.recipe import Recipe
 from softsensor.service.stamps import StampCheck
 from softsensor.service.store import Store
@@ -30,6 +32,7 @@ class LiveUnit:
         self._unsaved_seconds = 0.0  # what feeding the journal again would take
         self._checkpoint_seconds = 0.0
         self._batch = NO_SAMPLES  # the one that the engine is working on
+        self._owed: list[Record] = []  # by a batch that was cut short
         self._stamps = StampCheck(name, self.alarms, drop)
         self._rest, self._resting_until = 0.0, 0.0
         self._told_of_lead_in = False
@@ -38,6 +41,10 @@ class LiveUnit:
     def resume(self) -> None:
         """After a recovery: stores what a batch that was cut short still owes, and mends the alarms."""
         self.settle()
+        if owed := self._owed:
+            self._owed = []
+            self._publish(owed, pack(owed))
+            self.checkpoint()
         self.engine.alarms.drain()
         self.alarms.agree_with(self.engine.alarms.active)
 
@@ -49,7 +56,9 @@ class LiveUnit:
             samples = self._stamps.believable(samples, arrival, latest, self.recipe.settings.max_skew)
         if self._rest and monotonic() < self._resting_until:
             return self._lose(samples)
-        return self._store(Entry([tick] if tick else [], samples))
+        if tick:
+            self._store(Entry([tick], NO_SAMPLES))
+        return self._store(Entry([], samples)) if len(samples) else None
 
     def settle(self) -> None:
         if self.engine.unsettled:
@@ -85,24 +94,34 @@ class LiveUnit:
             records = entry.play(self.engine)
             parcels = list(pack(records))
         except Exception as error:
-            self._fail(error, self._batch)
-            if settling:
-                self._journal.retract()
-            self._recover()
-            self.resume()
-            return self.checkpoint()
+            return self._go_back(error, settling)
         spent = perf_counter() - started
-        self._journal.append(entry, at_once=settling or bool(records))
+        self._journal.append(entry, at_once=settling or bool(records), unsettled=self.engine.unsettled)
         self._unsaved_seconds += spent
         self._counters.engine_seconds[self.name] += spent
         self._counters.samples[self.name] += len(entry.samples)
         if records:
-            self._outbox.add(self.name, parcels)
-            self._counters.records[self.name] += len(records)
-            self.alarms.follow(records)
+            self._publish(records, parcels)
         if not self.engine.unsettled:
             self._conclude(worked=bool(records))
         return None
+
+    def _publish(self, records: list[Record], parcels: Iterable[Parcel]) -> None:
+        self._outbox.add(self.name, parcels)
+        self._counters.records[self.name] += len(records)
+        self.alarms.follow(records)
+
+    def _go_back(self, error: Exception, settling: bool) -> None:
+        """To before the batch. If its estimates are out, their steps must not get others."""
+        self._fail(error, self._batch)
+        estimated = self.engine.newest_step if settling else None
+        if settling:
+            self._journal.retract()
+        self._recover()
+        if estimated is not None:
+            self.engine.predict_from(estimated + 1)
+        self.resume()
+        self.checkpoint()
 
     def _conclude(self, worked: bool) -> None:
         if worked and self._rest:
@@ -114,19 +133,25 @@ class LiveUnit:
             self._batch = NO_SAMPLES
 
     def _recover(self) -> None:
-        """The last checkpoint, fed the journal again. The records of that are in the outbox already."""
+        """The last checkpoint, fed the journal again. The records of that are in the outbox already,
+        unless its last batch was never settled."""
         state = self._journal.last_checkpoint()
         self.engine = self.recipe.engine(state)
         started = perf_counter()
-        for entry in self._journal.entries():
+        for entry, unsettled in self._journal.entries():
             try:
-                entry.play(self.engine)
+                records = entry.play(self.engine)
+                if not unsettled:
+                    self.engine.settle()
             except Exception as error:  # only under other settings than those that took it before
                 self._fail(error, entry.samples)
                 self.engine = self.recipe.engine(state)
                 self._journal.checkpoint(self.engine.state())
+                self._owed = []
                 break
             self._batch = entry.samples
+            # Under another bundle the batch may make no estimates, and then nothing has stopped it.
+            self._owed = records if unsettled and not self.engine.unsettled else []
         self._engine_drops = dict(self.engine.dropped)
         self._unsaved_seconds = perf_counter() - started
 

@@ -155,11 +155,30 @@ def test_crash_after_an_estimate_loses_and_doubles_no_record(site, trained):
     assert [*site.hours().values()] == [(pytest.approx(trained.table["NOx"][:60].mean()), 1)]
 
 
+def test_crash_after_an_estimate_loses_no_average_when_the_bundle_is_gone(site, trained):
+    assert cut_short_at_the_hour(site, trained, "os._exit(9)").process.wait(120) == 9
+    site.configure(unit())
+    site.run().kill()
+    site.send(site.run(), trained.scans(61, 70))
+    assert stored_counts(site) == (61, 60, 4)
+
+
+def test_first_bundle_after_a_crash_doubles_no_average(site, trained):
+    daemon = site.run()
+    site.send(daemon, trained.scans(0, 59))
+    site.send(daemon, trained.scans(60, 60))
+    daemon.kill()
+    site.configure(trained.unit())
+    site.send(site.run(), trained.scans(61, 70))
+    assert stored_counts(site) == (10, 10, 4)
+
+
 def test_failure_after_an_estimate_loses_only_that_batch(site, trained):
     daemon = cut_short_at_the_hour(site, trained, "raise ArithmeticError")
     assert "ArithmeticError" in daemon.wait_until(lambda: site.alarm("failure"))
-    site.send(daemon, trained.scans(61, 70))
+    site.send(daemon, trained.scans(60, 70))
     assert daemon.status()["counters"]["dropped"]["unit_failed"] == {"a": 4}
+    assert stored_counts(site) == (71, 70, 4)
     assert [*site.hours().values()] == [(pytest.approx(trained.table["NOx"][:60].mean()), 1)]
 
 
