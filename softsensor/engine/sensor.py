@@ -84,7 +84,6 @@ class Sensor(Stateful):
         for place, watch in enumerate(self.targets.values()):
             kept[place].estimates.put(steps, estimates.value[:, place])
             watch.note(steps, estimates, place)
-            watch.half_widths.forget(done.closure.through - REVISION_SPAN // self._spec.step - model.depth)
         self.inputs.watch(about.steps, health.flaws[about.steps - done.origin] * about.running[:, None])
         span = done.origin, done.origin + len(health.values)
         past = Past.of(
@@ -99,4 +98,6 @@ class Sensor(Stateful):
         for name, readings in zip(self._names, kept, strict=True):
             records += self.wording[name].forecasts(about, arrivals[name], forecasts)
             records += self.targets[name].residuals(arrivals[name], readings.estimates, self.first_step)
+        for watch in self.targets.values():  # only after the residuals, which are scored against them
+            watch.half_widths.forget(done.closure.through - REVISION_SPAN // self._spec.step - model.depth)
         return Predictions(self._names, steps, estimates, forecasts), records

@@ -166,3 +166,8 @@ def test_a_restart_keeps_the_pace_of_the_declared_tags():
     second.restore(first.state())
     later = scans(4, T0 + 480_000, every=120_000)
     assert_same(feed(second, later), feed(first, later))
+
+
+def test_rolling_coverage_holds_through_a_batch_longer_than_the_revision_span():
+    records = feed(engine(model(), step="1h"), scans(3000, every=HOUR))
+    assert min(record.rolling_coverage for record in of(records, "residual")[300:]) > 0.75
