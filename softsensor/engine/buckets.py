@@ -120,3 +120,8 @@ def run_starts(values: np.ndarray) -> Ints:
     changes[:1] = True
     np.not_equal(values[1:], values[:-1], out=changes[1:])
     return changes.nonzero()[0]
+
+
+def run_lengths(starts: Ints, total: int) -> Ints:
+    """As `np.diff(starts, append=total)`, which is slow for a few."""
+    return np.concatenate([starts, [total]])[1:] - starts

@@ -8,7 +8,7 @@ import numpy as np
 from softsensor.domain.durations import MINUTE
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.alarms import Alarms
-from softsensor.engine.buckets import Series, run_starts
+from softsensor.engine.buckets import Series, run_lengths, run_starts
 from softsensor.engine.clock import NEVER
 from softsensor.engine.doubt import Doubt, Verdict
 from softsensor.engine.lessons import in_turn
@@ -67,8 +67,8 @@ class Readings(Stateful):
             return
         steps = step_of(time - self._delay, self._step)
         starts = run_starts(steps)
-        stops = np.array([*starts[1:].tolist(), len(time)])
-        parts = steps[starts], np.add.reduceat(value, starts), stops - starts, time[starts], time[stops - 1]
+        counts = run_lengths(starts, len(time))
+        parts = steps[starts], np.add.reduceat(value, starts), counts, time[starts], time[starts + counts - 1]
         for step, total, count, first, last in zip(*[part.tolist() for part in parts], strict=True):
             if known := self.open.get(step):
                 self.open[step] = (

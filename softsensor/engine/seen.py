@@ -3,6 +3,7 @@
 import numpy as np
 
 from softsensor.domain.samples import MAX_TAGS, Ints, Samples
+from softsensor.engine.buckets import run_lengths
 from softsensor.engine.state import Stateful, squeeze, unsqueeze
 
 _BLOCK_SIZE = 8192  # samples
@@ -64,7 +65,7 @@ class Seen(Stateful):
 def _pack(keys: Ints) -> _Block:
     """A scan's keys are consecutive, so only the first key and the length of each run are kept."""
     starts = np.concatenate([[0], (keys[1:] - keys[:-1] != 1).nonzero()[0] + 1])
-    firsts, lengths = keys[starts], np.diff(starts, append=len(keys))
+    firsts, lengths = keys[starts], run_lengths(starts, len(keys))
     return int(firsts.min()), int((firsts + lengths).max()) - 1, squeeze(np.diff(firsts, prepend=0), lengths)
 
 

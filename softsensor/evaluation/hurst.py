@@ -76,9 +76,9 @@ class Series:
 
 def read_series(history: History, tag: int, step: int | None) -> Series:
     """A tag's good samples, or their means over each `step`; over a longer one if there are too many."""
-    chunks = [chunk[(chunk.tag == tag) & np.isfinite(chunk.value)] for chunk in history.chunks()]
-    time, first = np.unique(np.concatenate([chunk.time for chunk in chunks]), return_index=True)
-    value = np.concatenate([chunk.value for chunk in chunks])[first]
+    chunks = [chunk[chunk.tag == tag] for chunk in history.chunks()]
+    time = np.concatenate([chunk.time for chunk in chunks])
+    value = np.concatenate([chunk.value for chunk in chunks])
     samples = Series(time, value, history.cadences.get(history.names[tag], 1))
     series = samples.means(step) if step and step > samples.spacing else samples
     too_many = -(-len(series.time) // MOST_VALUES)

@@ -8,7 +8,7 @@ import numpy as np
 
 from softsensor.domain.records import Record
 from softsensor.domain.samples import Samples
-from softsensor.engine.buckets import run_starts
+from softsensor.engine.buckets import run_lengths, run_starts
 from softsensor.engine.unit import Engine
 from softsensor.service.store import Store, checksum, seal, unpack, unseal
 
@@ -48,7 +48,7 @@ class Journal:
             return
         names = None if samples.names == self._names or not len(samples) else samples.names
         starts = run_starts(samples.time)
-        lengths = np.concatenate([starts[1:], [len(samples)]])[: len(starts)] - starts
+        lengths = run_lengths(starts, len(samples))
         self._names = names or self._names
         arrays = zip((samples.tag, samples.time[starts], lengths, samples.value), self._kinds, strict=True)
         columns = [np.ascontiguousarray(array, kind).data for array, kind in arrays]

@@ -49,7 +49,7 @@ def _heads(series: str, tags: tuple[str, ...]) -> list[str]:
 
 
 def _numbers(values: list[float] | list[float | None]) -> list[str]:
-    """msgspec spells floats ten times as fast as Python does."""
+    """msgspec spells floats several times as fast as `repr` does."""
     return msgspec.json.encode(values).decode()[1:-1].split(",")
 
 
