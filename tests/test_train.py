@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from softsensor.bundle.folder import load_bundle, write_bundle
-from softsensor.bundle.serving import build_engine
+from softsensor.bundle.serving import engine_maker
 from softsensor.config.settings import load_settings
 from softsensor.domain.errors import UserError
 from softsensor.domain.samples import Samples
@@ -132,7 +132,7 @@ def test_a_folder_that_is_no_bundle_is_never_replaced(plant):
 )
 def test_a_configuration_that_contradicts_the_bundle_is_refused(plant, old, new, words):
     with pytest.raises(UserError, match=words):
-        build_engine(unit_of(CONFIG.replace(old, new)), load_bundle(plant / "bundle"))
+        engine_maker(unit_of(CONFIG.replace(old, new)), load_bundle(plant / "bundle"))
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "estimator.onnx", "forecaster.onnx", "learned.msgpack"])
@@ -163,7 +163,7 @@ def test_a_learned_state_of_another_layout_is_refused(plant, damage, place):
     graphs = [(bundle.path / f"{name}.onnx").read_bytes() for name in ("estimator", "forecaster")]
     write_bundle(bundle.path, bundle.manifest, *graphs, bundle.learned)
     with pytest.raises(UserError, match=f"learned state .*{place}.*Train again"):
-        build_engine(unit_of(), load_bundle(bundle.path))
+        engine_maker(unit_of(), load_bundle(bundle.path))
 
 
 def test_a_newer_format_is_refused(plant):
@@ -196,7 +196,7 @@ def test_a_graph_cannot_read_weights_from_other_files(plant, location):
 def test_a_bundle_of_every_format_still_runs(plant, kept):
     history = synthetic_history()
     times = history.index.as_unit("ms").asi8
-    records = build_engine(unit_of(), load_bundle(kept)).feed(
+    records = engine_maker(unit_of(), load_bundle(kept))().feed(
         Samples.from_table(history.columns, times, history.to_numpy())
     )
     assert [record for record in records if record.kind == "residual"][-1].rolling_mae < 1

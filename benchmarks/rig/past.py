@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.rig import plant
 from softsensor.bundle.folder import load_bundle, write_bundle
-from softsensor.bundle.serving import build_engine
+from softsensor.bundle.serving import engine_maker
 from softsensor.config.settings import Settings
 from softsensor.domain.durations import HOUR, SECOND
 from softsensor.domain.samples import Samples
@@ -25,7 +25,7 @@ def age(folder: Path, names: Sequence[str], table: pd.DataFrame, span: int) -> s
     """Stores the state of units that have had `table` over and over for `span`. Returns their TOML."""
     bundle = load_bundle(plant.BUNDLE)
     unit = Settings.model_validate(tomllib.loads(plant.unit_toml())).units["boiler"]
-    engine = build_engine(unit, bundle)
+    engine = engine_maker(unit, bundle)()
     for shift in range(0, span, len(table) * SECOND):
         part = table[: (span - shift) // SECOND]
         engine.feed(Samples.from_table(list(part), part.index.to_numpy() + shift, part.to_numpy()))

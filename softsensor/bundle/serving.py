@@ -1,6 +1,7 @@
 """Joins a unit's configuration and its bundle into an engine."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -17,15 +18,15 @@ from softsensor.engine.model import Model, TargetProfile
 from softsensor.engine.unit import Engine
 
 
-def build_engine(
+def engine_maker(
     unit: UnitSettings,
     bundle: Bundle | None,
     cadences: Mapping[str, int] | None = None,
     step_means: bool = True,
-) -> Engine:
-    """`cadences` stand where neither the configuration nor a bundle gives any."""
+) -> Callable[[], Engine]:
+    """Checks that the two agree. `cadences` stand where neither gives any."""
     if bundle is None:
-        return Engine(unit.spec(cadences), step_means=step_means)
+        return partial(Engine, unit.spec(cadences), None, step_means)
     manifest = bundle.manifest
     for contradiction in _contradictions(unit, manifest):
         raise UserError(f"{bundle.path}: {contradiction} Change the configuration back, or train again.")
@@ -48,7 +49,7 @@ def build_engine(
     model = Model(
         manifest.id, inputs, targets, bundle.estimator, bundle.forecaster, unit.horizon, bundle.learned
     )
-    return Engine(spec, model, step_means)
+    return partial(Engine, spec, model, step_means)
 
 
 def _layout(state: object, *keys: str) -> set[tuple[str, tuple[int, ...] | None]]:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from softsensor.bundle.folder import Bundle
-from softsensor.bundle.serving import build_engine
+from softsensor.bundle.serving import engine_maker
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import (
     DAY,
@@ -76,7 +76,7 @@ def backtest(
             f"--from: {format_time(start)} is after the history's end, {format_time(history.last)}. "
             "Give an earlier time."
         )
-    engine = build_engine(unit, bundle, history.cadences, step_means=False)
+    engine = engine_maker(unit, bundle, history.cadences, step_means=False)()
     engine.predict_from(start)
     first = max(start, history.first)
     planned = plan_outages(first, history.last, unit.step) if outages and bundle else []

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from softsensor.bundle.folder import Bundle
-from softsensor.bundle.serving import build_engine
+from softsensor.bundle.serving import engine_maker
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import HOUR
 from softsensor.domain.records import Estimate
@@ -52,11 +52,11 @@ class OutageRunner:
         }
         # Only estimates are wanted, and the limits' outlooks would be a third of the work.
         unlimited = {name: target.model_copy(update={"limits": {}}) for name, target in unit.targets.items()}
-        self._unit, self._bundle = unit.model_copy(update={"targets": unlimited}), bundle
+        self._engine = engine_maker(unit.model_copy(update={"targets": unlimited}), bundle, step_means=False)
         self._running: list[tuple[Outage, Engine]] = []
 
     def begin(self, outage: Outage, state: bytes) -> None:
-        engine = build_engine(self._unit, self._bundle, step_means=False)
+        engine = self._engine()
         engine.restore(state)
         self._running.append((outage, engine))
 

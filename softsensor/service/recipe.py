@@ -1,9 +1,10 @@
 """What a unit's engine is made from, at the start, after a reload and after a failure."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from softsensor.bundle.folder import Bundle, load_bundle
-from softsensor.bundle.serving import build_engine
+from softsensor.bundle.serving import engine_maker
 from softsensor.config.unit import UnitSettings
 from softsensor.engine.unit import Engine
 from softsensor.service.store import Damaged
@@ -13,16 +14,16 @@ from softsensor.service.store import Damaged
 class Recipe:
     settings: UnitSettings
     bundle: Bundle | None
-    step_means: bool  # only InfluxDB takes them
+    fresh_engine: Callable[[], Engine]
 
     @classmethod
     def load(cls, settings: UnitSettings, step_means: bool = False) -> "Recipe":
-        recipe = cls(settings, load_bundle(settings.bundle) if settings.bundle else None, step_means)
-        recipe.engine(None)  # refuses settings that contradict the bundle
-        return recipe
+        """Only InfluxDB takes `step_means`."""
+        bundle = load_bundle(settings.bundle) if settings.bundle else None
+        return cls(settings, bundle, engine_maker(settings, bundle, step_means=step_means))
 
     def engine(self, state: bytes | memoryview | None) -> Engine:
-        engine = build_engine(self.settings, self.bundle, step_means=self.step_means)
+        engine = self.fresh_engine()
         if state is not None:
             try:
                 engine.restore(state)
