@@ -26,11 +26,9 @@ def audit(
 
     Example: softsensor audit plant.toml runs.csv
     """
-    from softsensor.bundle.folder import load_bundle
     from softsensor.config.settings import load_settings
     from softsensor.evaluation import audit as audits
     from softsensor.evaluation.agreement import INDICATIVE
-    from softsensor.evaluation.page import Notice, write_page
     from softsensor.evaluation.records import RecordTables, read_estimates
     from softsensor.evaluation.runs import read_runs
     from softsensor.service.archive import published_records
@@ -49,29 +47,16 @@ def audit(
         except UserError as error:
             raise UserError(f"{error} {remedy}") from None
         estimates = records.frame("estimate")
-    results = [
-        audits.audit(target, unit, rows, estimates[estimates["target"] == target])
-        for target, rows in table.groupby("target", sort=False)
-    ]
+    results = audits.audit(unit, table, estimates)
     if all(result.paired.empty for result in results):
         kept = "" if folder else " The daemon keeps estimates for store.keep_records."
         raise UserError(
             f"{folder or settings.state_dir} has no estimates for the runs, from {format_time(first)} to "
             f"{format_time(last)}.{kept} {remedy}"
         )
-    bundles = sorted(set(estimates["bundle_id"][estimates["time"].between(first, last + unit.step)]))
-    origin = f"The estimates are from the bundle {', '.join(bundles)}."
-    if (
-        folder
-        and unit.bundle
-        and unit.bundle.exists()
-        and load_bundle(unit.bundle).manifest.id not in bundles
-    ):
-        origin += f" {name} now has another: make sure that {folder} holds this unit's records."
+    origin = audits.origin(name, unit, table, estimates, folder)
     page = out / "audit.html" if out.is_dir() else out
-    blocks = [block for result in results for block in audits.blocks(result, unit.timezone)]
-    subtitle = f"Against the runs of {runs.name}, in the manner of EPA PS-16. Times are {unit.timezone}."
-    write_page(page, f"Audit of {name}", subtitle, [INDICATIVE, Notice(origin), *blocks])
+    audits.write_report(page, name, runs.name, unit.timezone, origin, results)
     for result in results:
         for part in audits.tables(result):
             part.print()

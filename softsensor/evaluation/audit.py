@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from softsensor.bundle.folder import load_bundle
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import to_datetime
 from softsensor.evaluation import plots
 from softsensor.evaluation.agreement import (
+    INDICATIVE,
     Agreement,
     Criteria,
     agreement,
@@ -17,7 +20,7 @@ from softsensor.evaluation.agreement import (
     correlated,
     correlation,
 )
-from softsensor.evaluation.page import Block, Heading, Notice
+from softsensor.evaluation.page import Block, Heading, Notice, write_page
 from softsensor.evaluation.summary import local, titled
 from softsensor.evaluation.tables import Cell, Table, percent
 
@@ -41,8 +44,30 @@ class TargetAudit:
         return self.runs.dropna(subset=list(KINDS))
 
 
-def audit(name: str, unit: UnitSettings, runs: pd.DataFrame, estimates: pd.DataFrame) -> TargetAudit:
-    """`runs` has start, end, value and level; both tables are of one target."""
+def audit(unit: UnitSettings, runs: pd.DataFrame, estimates: pd.DataFrame) -> list[TargetAudit]:
+    """`runs` has start, end, target, value and level."""
+    return [
+        _of_target(target, unit, rows, estimates[estimates["target"] == target])
+        for target, rows in runs.groupby("target", sort=False)
+    ]
+
+
+def origin(
+    name: str, unit: UnitSettings, runs: pd.DataFrame, estimates: pd.DataFrame, folder: Path | None
+) -> str:
+    """Which bundles made the estimates. Unlike the daemon's own state, a `folder` may be another unit's."""
+    during = estimates["time"].between(runs["start"].min(), runs["end"].max() + unit.step)
+    bundles = sorted(set(estimates["bundle_id"][during]))
+    text = f"The estimates are from the bundle {', '.join(bundles)}."
+    present = (
+        load_bundle(unit.bundle).manifest.id if folder and unit.bundle and unit.bundle.exists() else None
+    )
+    if present and present not in bundles:
+        text += f" {name} now has another: make sure that {folder} holds this unit's records."
+    return text
+
+
+def _of_target(name: str, unit: UnitSettings, runs: pd.DataFrame, estimates: pd.DataFrame) -> TargetAudit:
     estimates = estimates.dropna(subset=list(KINDS.values())).drop_duplicates("time").sort_values("time")
     means = [_over_run(estimates, unit.step, run.start, run.end) for run in runs.itertuples()]
     runs = runs.join(pd.DataFrame(means, runs.index, [*KINDS, "coverage"]))
@@ -109,7 +134,15 @@ def tables(result: TargetAudit) -> Iterator[Table]:
             yield agreement_table(f"{label}: {kind} estimates", by_level, note, with_correlation=False)
 
 
-def blocks(result: TargetAudit, timezone: str) -> Iterator[Block]:
+def write_report(
+    page: Path, unit: str, runs_file: str, timezone: str, origin: str, results: list[TargetAudit]
+) -> None:
+    subtitle = f"Against the runs of {runs_file}, in the manner of EPA PS-16. Times are {timezone}."
+    blocks = [block for result in results for block in _blocks(result, timezone)]
+    write_page(page, f"Audit of {unit}", subtitle, [INDICATIVE, Notice(origin), *blocks])
+
+
+def _blocks(result: TargetAudit, timezone: str) -> Iterator[Block]:
     verdicts, *statistics = tables(result)
     runs = result.runs.sort_values("start")
     yield Heading(titled(result.name, result.uom))

@@ -69,7 +69,7 @@ def test_steps_count_by_their_overlap_and_a_thinly_covered_run_is_left_out(unit)
         {"start": [5 * MINUTE, 10 * MINUTE], "end": [20 * MINUTE, 30 * MINUTE], "value": 1.0, "level": "a"}
     )
     estimates = pd.DataFrame({"time": [10 * MINUTE, 20 * MINUTE], "value": [30.0, 60], "uncorrected": 0.0})
-    result = audit("NOx", unit, runs, estimates)
+    (result,) = audit(unit, runs.assign(target="NOx"), estimates.assign(target="NOx"))
     assert (result.paired["corrected"].tolist(), result.runs["coverage"].tolist()) == ([50], [1, 0.5])
 
 
