@@ -80,7 +80,10 @@ def _contradictions(unit: UnitSettings, manifest: Manifest) -> Iterator[str]:
             )
         if msgspec.to_builtins(configured.conversion) != target.conversion:
             yield f"the bundle was trained with another {target.name}.convert."
+    unknown = {name.casefold(): name for name in unit.declared if name not in manifest.cadences}
     for profile in manifest.input_profiles:
+        if other := unknown.get(profile.name.casefold()):
+            yield f"the bundle needs {profile.name!r}, which the configuration spells {other!r}."
         name, role = profile.name, unit.tags[profile.name].role if profile.name in unit.tags else "process"
         if unit.inputs is not None and name not in unit.inputs:
             yield f"the bundle needs {name!r}, which is not among the configured inputs."

@@ -135,6 +135,22 @@ class UnitSettings(Section):
         return self
 
     @model_validator(mode="after")
+    def _one_spelling_a_tag(self) -> Self:
+        """History matches names in any letter case, and would give all samples to one of the two."""
+        listed = {*self.targets, *self.tags}
+        spellings: dict[str, tuple[str, str]] = {}
+        for name, tag in self.declared.items():
+            for spelling in (name, *tag.source):
+                other, owner = spellings.setdefault(spelling.casefold(), (spelling, name))
+                apart = {name, owner} <= listed or {name, owner} <= {*(self.inputs or ())}
+                if owner != name and not apart:
+                    raise ValueError(
+                        f"{spelling!r} and {other!r} differ only in letter case. Write {owner!r} for both, "
+                        "or, if they are two tags, list each under tags"
+                    )
+        return self
+
+    @model_validator(mode="after")
     def _exclusions_ascend(self) -> Self:
         for start, stop in self.training.exclude:
             if parse_time(start, self.timezone) >= parse_time(stop, self.timezone):
