@@ -19,7 +19,7 @@ _OPTIONS = {
     "time_column": ("NAME", "The column that holds the time, where several could."),
     "time_format": ("FORMAT", 'day-first, month-first, or a pattern such as "%Y%m%d %H%M".'),
     "missing": ("NUMBER", 'A number that stands for "no value", or none; may be repeated.'),
-    "good": ("NUMBER", "The code of a good sample in a quality column; may be repeated."),
+    "good": ("CODE", "The number or word for a good sample in a quality column; may be repeated."),
     "decimal": ("MARK", "The decimal mark, where the numbers leave it open."),
     "encoding": ("NAME", "The files' encoding, such as cp1250. Default: detected."),
     "start": ("TIME", "The time of the first row, for files without timestamps."),

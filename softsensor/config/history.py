@@ -17,8 +17,8 @@ class HistorySettings(Section):
     """`day-first`, `month-first`, or a pattern such as `"%Y%m%d %H%M"`."""
     missing: Annotated[list[float], OneOrMany] | None = None
     """Numbers that stand for "no value". Default: those that look like it, with a notice."""
-    good: Annotated[list[float], OneOrMany] | None = None
-    """The codes in a quality column that mark a good sample."""
+    good: Annotated[list[Annotated[float | str, Field(union_mode="left_to_right")]], OneOrMany] | None = None
+    """The codes or words in a quality column that mark a good sample."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the numbers leave it open."""
     encoding: str | None = None

@@ -8,18 +8,21 @@ import pandas as pd
 import pyarrow as pa
 
 from softsensor.config.unit import UnitSettings
+from softsensor.domain.durations import DAY
 from softsensor.domain.errors import UserError, did_you_mean
-from softsensor.domain.samples import Floats
+from softsensor.domain.samples import Bools, Floats
 from softsensor.history import numbers, stamps
 from softsensor.history.local_time import LocalClock
-from softsensor.history.sheets import open_sheets
+from softsensor.history.sheets import Sheet, open_sheets
 
 _SPELLINGS = {
     "start": ("start", "starttime", "from"),
     "end": ("end", "endtime", "stop", "until", "to"),
     "target": ("target", "gas", "pollutant"),
     "value": ("value", "reference"),
-    "level": ("level", "loadlevel", "load"),
+    "level": ("level", "loadlevel"),
+    "load": ("load",),  # stands for the level where there is none
+    "date": ("date", "day"),
 }
 _COLUMN = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
 _NEEDED = {"start", "end", "target", "value"}
@@ -46,7 +49,7 @@ def read_runs(path: Path, unit: UnitSettings) -> pd.DataFrame:
             f"{path}: {str(error)!r} could be a fraction or thousands. Set history.decimal."
         ) from None
     refuse(~np.isfinite(values), "value", "which is not a number. Mend or remove the run.")
-    start, end = np.split(_times(path, [*cells["start"], *cells["end"]], unit), 2)
+    start, end = _spans(path, cells, unit)
     for column, times in (("start", start), ("end", end)):
         refuse(np.isnan(times), column, "which is not a date and time. Write it as 2025-03-14 09:00.")
     refuse(end <= start, "end", "which is not after its start. Mend either.")
@@ -57,25 +60,51 @@ def read_runs(path: Path, unit: UnitSettings) -> pd.DataFrame:
 
 
 def _cells(path: Path, unit: UnitSettings) -> pd.DataFrame:
-    for sheet in open_sheets(path, unit.history.encoding):
-        for number, row in enumerate(sheet.head, 1):
-            names = [_COLUMN.get(re.sub(r"[(\[].*|[\s_-]", "", cell).casefold()) for cell in row]
-            if not _NEEDED.issubset(names):
-                continue
-            for name in (name for name in _SPELLINGS if names.count(name) > 1):
-                raise UserError(f"{path}: two columns could each be the {name}. Rename one.")
-            tables = sheet.tables(number, len(row), range(len(row)), None)
-            rows = [list(cells.values()) for table in tables for cells in table.to_pylist()]
-            texts = [["" if cell is None else str(cell).strip() for cell in cells] for cells in rows]
-            frame = pd.DataFrame(texts, columns=names)[[name for name in names if name]]
-            frame = frame[(frame[["end", "target"]] != "").any(axis=1)].reset_index(drop=True)  # not a footer
-            if frame.empty:
-                raise UserError(f"{path}: it has no runs. Add a row for each below the header.")
-            return frame
-    raise UserError(f"{path}: no row names the columns. Put start, end, target, value, level above the runs.")
+    """Of every sheet that lists runs."""
+    sheets = open_sheets(path, unit.history.encoding)
+    frames = [frame for sheet in sheets if (frame := _listed(sheet)) is not None]
+    if not frames:
+        raise UserError(
+            f"{path}: no row names the columns. Put start, end, target, value, level above the runs."
+        )
+    frame = pd.concat(frames).fillna("")
+    frame = frame[(frame[["end", "target"]] != "").any(axis=1)].reset_index(drop=True)  # not a footer
+    if frame.empty:
+        raise UserError(f"{path}: it has no runs. Add a row for each below the header.")
+    return frame
 
 
-def _times(path: Path, texts: list[str], unit: UnitSettings) -> Floats:
+def _listed(sheet: Sheet) -> pd.DataFrame | None:
+    for number, row in enumerate(sheet.head, 1):
+        names = [_COLUMN.get(re.sub(r"[(\[].*|[\s_-]", "", cell).casefold()) for cell in row]
+        if not _NEEDED.issubset(names):
+            continue
+        for name in (name for name in _SPELLINGS if names.count(name) > 1):
+            raise UserError(f"{sheet.label}: two columns could each be the {name}. Rename one.")
+        tables = sheet.tables(number, len(row), range(len(row)), None)
+        rows = [list(cells.values()) for table in tables for cells in table.to_pylist()]
+        texts = [["" if cell is None else str(cell).strip() for cell in cells] for cells in rows]
+        frame = pd.DataFrame(texts, columns=names, dtype=str)[[name for name in names if name]]
+        return frame if "level" in frame else frame.rename(columns={"load": "level"})
+    return None
+
+
+def _spans(path: Path, cells: pd.DataFrame, unit: UnitSettings) -> tuple[Floats, Floats]:
+    """Beside a column of dates, start and end may be times of day, and a run may pass midnight."""
+    texts = pd.concat([cells["start"], cells["end"]], ignore_index=True)
+    bare = np.zeros(len(texts), bool)
+    if "date" in cells:
+        bare = texts.map(stamps.is_clock).to_numpy(bool)
+        dates = pd.concat([cells["date"].replace("", None).ffill().fillna("")] * 2, ignore_index=True)
+        texts = texts.mask(bare, dates.str.replace(r"[ T]00:00.*", "", regex=True) + " " + texts)
+    clock, zoned = _clocks(path, texts.tolist(), unit)
+    start, end = np.split(clock, 2)
+    end += DAY * (bare[len(cells) :] & (end < start - DAY / 2))
+    start, end = np.split(np.where(zoned, clock, LocalClock(unit.timezone).to_utc(clock)), 2)
+    return start, end
+
+
+def _clocks(path: Path, texts: list[str], unit: UnitSettings) -> tuple[Floats, Bools]:
     cells, order = pa.array(texts), unit.history.time_format
 
     def day_first(example: str) -> bool:
@@ -86,5 +115,4 @@ def _times(path: Path, texts: list[str], unit: UnitSettings) -> Floats:
             )
         return order == "day-first" if shown is None else shown
 
-    clock, zoned = stamps.from_cells(cells, order, day_first)
-    return np.where(zoned, clock, LocalClock(unit.timezone).to_utc(clock))
+    return stamps.from_cells(cells, order, day_first, str(path))

@@ -20,9 +20,12 @@ from softsensor.history.layout import Layout, Panel, find_layout
 from softsensor.history.local_time import LocalClock
 from softsensor.history.sheets import Sheet, open_sheets
 
+STEP_MEANS = "InfluxDB"  # the one source that is no file
+
 
 @dataclass(frozen=True)
 class Block:
+    source: str  # its name in messages
     names: Sequence[str]
     time: Ints
     table: Floats  # [names, times]; NaN is a blank cell and infinity a rejected one
@@ -38,25 +41,33 @@ class Files:
         need_times: bool = True,
     ) -> None:
         self.notes: list[str] = []
+        self._skipped: list[str] = []
         self._settings, self._timezone, self._need_times = settings, timezone, need_times
         self._sheets = [sheet for path in paths for sheet in self._laid_out(path, declared)]
         self._shows_day_first = cache(self._scan_dates)
         self._rows_numbered = 0
 
     def _laid_out(self, path: Path, declared: Collection[str]) -> list[tuple[Sheet, Layout]]:
+        """A workbook's sheets without times are left out, unless all are."""
         found, skipped, stem = [], [], Path(path.name.removesuffix(".gz")).stem
-        for sheet in open_sheets(path, self._settings.encoding):
+        sheets = open_sheets(path, self._settings.encoding)
+        for sheet in sheets:
             try:
                 found.append((sheet, find_layout(sheet, stem, self._settings, declared)))
-                sheet.head.clear()  # a year of daily files would keep a gigabyte of them
             except NoTable as error:
                 skipped.append(error)
         if skipped and not found:
             raise skipped[0]
+        found = [pair for pair in found if any(panel.time for panel in pair[1].panels)] or found
+        read = {sheet.label for sheet, _ in found}
+        for sheet in sheets:
+            if sheet.label not in read and any(numbers.is_number(c) for row in sheet.head for c in row):
+                self._skipped.append(f"{sheet.label} is left out, as it has no table with readable times.")
+            sheet.head.clear()  # a year of daily files would keep a gigabyte of them
         return found
 
     def blocks(self) -> Iterator[Block]:
-        self.notes, self._rows_numbered = [], 0
+        self.notes, self._rows_numbered = [*self._skipped], 0
         for index, (sheet, layout) in enumerate(self._sheets):
             clocks: dict[object, LocalClock] = defaultdict(partial(LocalClock, self._timezone))
             untimed = 0
@@ -64,6 +75,7 @@ class Files:
                 for panel in layout.panels:
                     values = self._values(table, sheet, layout, panel)
                     clock, zoned = self._clock(table, index, panel, values)
+                    _refuse_other_header(table, np.isnan(clock), sheet, layout, panel)
                     for names, rows in _series(table, panel):
                         time, part = clock[rows], values[:, rows]
                         if not zoned[rows].all():
@@ -71,7 +83,7 @@ class Files:
                         if (lost := np.isnan(time)).any():
                             untimed += (~np.isnan(part[:, lost])).any(axis=0).sum()
                             time, part = time[~lost], part[:, ~lost]
-                        yield Block(names, time.astype(np.int64), part)
+                        yield Block(sheet.label, names, time.astype(np.int64), part)
             if untimed:
                 self.notes.append(
                     f"{sheet.label}: left out {untimed} row(s) with too many cells, "
@@ -85,8 +97,8 @@ class Files:
                 row[:] = numbers.to_numbers(table.column(column), layout.decimal)
             except numbers.OpenDecimal as cell:
                 raise UserError(
-                    f"{sheet.label}: in {str(cell)!r} of column {layout.names[column]!r} the comma could "
-                    "be the decimal mark or part thousands. " + remedy("Give the decimal mark", "decimal")
+                    f"{sheet.label}: in {str(cell)!r} of column {layout.names[column]!r} the mark could "
+                    "be decimal or part thousands. " + remedy("Give the decimal mark", "decimal")
                 ) from None
             if (check := panel.validity.get(column)) is not None:
                 good = quality.good_rows(layout.names[check], table.column(check), self._settings.good)
@@ -101,9 +113,10 @@ class Files:
         cells = table.column(panel.time[0])
         if len(panel.time) == 2:
             date = pc.replace_substring_regex(cells.cast(pa.string()), r"[ T]00:00.*", "")
-            cells = pc.binary_join_element_wise(date, table.column(panel.time[1]).cast(pa.string()), " ")
+            cells = pc.binary_join_element_wise(date, stamps.as_clocks(table.column(panel.time[1])), " ")
         day_first = partial(self._day_first, index)
-        return stamps.from_cells(cells.combine_chunks(), self._settings.time_format, day_first)
+        label = self._sheets[index][0].label
+        return stamps.from_cells(cells.combine_chunks(), self._settings.time_format, day_first, label)
 
     def _numbered(self, sheet: Sheet, values: Floats) -> Floats:
         start, interval = self._settings.start, self._settings.interval
@@ -154,6 +167,23 @@ def _tables(sheet: Sheet, layout: Layout) -> Iterator[pa.Table]:
     text = [column for panel in layout.panels for column in panel.time if column not in layout.counted]
     text += [panel.tag for panel in layout.panels if panel.tag is not None]
     return sheet.tables(layout.skip, len(layout.names), text, layout.decimal)
+
+
+def _refuse_other_header(table: pa.Table, untimed: Bools, sheet: Sheet, layout: Layout, panel: Panel) -> None:
+    """Exports that were pasted together may have their columns in another order."""
+    if not (untimed.any() and panel.time and (time_name := layout.names[panel.time[0]].lower())):
+        return
+    rows = table.filter(untimed)
+    for column in (column for column in rows.columns if pa.types.is_string(column.type)):
+        names_time = pc.equal(pc.utf8_lower(pc.utf8_trim_whitespace(column)), time_name)
+        for row in rows.filter(names_time).to_pylist():
+            names = [numbers.tidy(str(cell or "")) for cell in row.values()]
+            footer = sum(map(bool, names)) < 2 or any(map(stamps.is_stamp, names))
+            if not footer and [*map(str.lower, names)] != [*map(str.lower, layout.names)]:
+                raise UserError(
+                    f"{sheet.label}: further down it has another header, {', '.join(names)[:100]!r}. "
+                    "Save each table as a file of its own, and give them all."
+                )
 
 
 def _series(table: pa.Table, panel: Panel) -> Iterator[tuple[tuple[str, ...], slice | Ints]]:

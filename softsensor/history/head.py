@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from statistics import mode
 from typing import Literal
 
+import pyarrow as pa
+
 from softsensor.domain.errors import UserError
 from softsensor.domain.samples import MAX_TAGS
 from softsensor.history import numbers, stamps
@@ -19,13 +21,14 @@ _TIME_NAME = re.compile(
     r"([ _]?[(\[]?(utc|ms|s)[)\]]?)?",
     re.IGNORECASE,
 )
+_HOUR_NAME = re.compile(r"(op[ _]?)?hour|hr|stunde|heure|hora", re.IGNORECASE)
 _UOM = re.compile(r"\[.*]|\(.*\)|%|°.|deg ?.|pp[mb]|m?bar|[kM]?(Pa|W)|.{1,4}/(N?m[3³]|h|s)")
 _ANNOTATIONS = ("#group", "#datatype", "#default")  # InfluxDB's
 _JUDGED_CELLS = 20
 
 
 class NoTable(UserError):
-    """The sheet holds no numbers, which is no fault in a workbook's cover sheet."""
+    """The sheet holds no timed numbers, which is no fault in a workbook's cover sheet or list of tags."""
 
 
 class Head:
@@ -53,7 +56,7 @@ class Head:
         self.names[0] = self.names[0].lstrip("# ")
         del self.kinds[len(self.names) :]
         for column in range(1, len(self.kinds)):  # beside a date, 18.10.00 is a time of day
-            if self.kinds[column - 1] == "stamp" and all(map(stamps.is_clock, self.cells(column) or [""])):
+            if self.kinds[column - 1] == "stamp" and self._holds_clocks(column):
                 self.kinds[column] = "clock"
 
     def cells(self, column: int) -> list[str]:
@@ -61,6 +64,14 @@ class Head:
 
     def named_as_time(self, column: int) -> bool:
         return bool(_TIME_NAME.fullmatch(self.names[column])) and self.kinds[column] != "blank"
+
+    def _holds_clocks(self, column: int) -> bool:
+        cells = self.cells(column) or [""]
+        if _HOUR_NAME.fullmatch(self.names[column]) and not any(
+            map(stamps.has_clock, self.cells(column - 1))
+        ):
+            cells = stamps.as_clocks(pa.array(cells)).to_pylist()
+        return all(map(stamps.is_clock, cells))
 
     def _find_header(self, rows: list[list[str]]) -> tuple[int, int]:
         """The first row of data, and the row above it that names the columns."""
@@ -86,7 +97,8 @@ class Head:
         skip = next((i for i in range(len(rows)) if any(full[:i]) and is_data(i)), 0)
         header = max(range(skip), key=merit, default=0)
         if not skip or (is_data(header) and "text" not in map(_kind, rows[header])):
-            raise UserError(f"{self.label}: no row names the columns. Add one above the data.")
+            fault = UserError if "stamp" in self.kinds else NoTable
+            raise fault(f"{self.label}: no row names the columns. Add one above the data.")
         return skip, header
 
 

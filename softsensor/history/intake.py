@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from softsensor.domain.durations import DAY
 from softsensor.domain.errors import UserError
 from softsensor.domain.samples import MAX_MAGNITUDE, MAX_TAGS
+from softsensor.engine.buckets import run_starts
 from softsensor.history.blocks import Block
 from softsensor.history.spool import Spool
 from softsensor.history.survey import Survey, usual_spacing
@@ -23,7 +25,7 @@ class Intake:
         """`configured` gives the name for each known spelling, and `missing` the markers of each name."""
         self.spool = Spool()
         self.surveys: dict[str, Survey] = {}
-        self.repeats = 0  # rows that give other values for an earlier row's time
+        self.days: set[int] = set()  # those with a row, numbered from the epoch
         self.shuffled = False  # the rows are in no order, neither oldest nor newest first
         self._index: dict[str, int] = {}
         self._configured, self._missing = configured, missing
@@ -51,9 +53,9 @@ class Intake:
             self.shuffled |= 0.25 < back.mean() < 0.75
             order = np.argsort(time, kind="stable")
             time, table = time[order], table[:, order]
-        again = np.flatnonzero(time[1:] == time[:-1])
-        self.repeats += int((abs(table[:, again] - table[:, again + 1]) > 0).any(axis=0).sum())
-        spacing = usual_spacing(time)
+        days = time // DAY
+        self.days.update(days[run_starts(days)].tolist())
+        spacing, count = usual_spacing(time), table.size
         lows, highs = table.min(axis=1).tolist(), table.max(axis=1).tolist()
         for name, values, low, high in zip(names, table, lows, highs, strict=True):
             survey, missing = self.surveys[name], self._missing(name)
@@ -64,6 +66,8 @@ class Intake:
             survey.rejected += int(bad.sum())
             values[bad] = np.nan
             good = ~np.isnan(values)
+            count -= len(good) - int(good.sum())
             if len(kept := values[good]):
                 survey.add(time[good], usual_spacing(time[good]), kept, kept.min(), kept.max())
-        self.spool.add(np.array([self._index[name] for name in names], np.int32), time, table)
+        tags = np.array([self._index[name] for name in names], np.int32)
+        self.spool.add(tags, time, table, block.source, count)

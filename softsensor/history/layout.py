@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import mode
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow as pa
 from softsensor.config.history import HistorySettings, remedy
 from softsensor.domain.errors import UserError, did_you_mean
 from softsensor.history import numbers, quality, stamps
-from softsensor.history.head import Head
+from softsensor.history.head import Head, NoTable
 from softsensor.history.sheets import Sheet
 
 Time = tuple[int, ...]  # one column, a date and a clock, or none where rows are numbered
@@ -44,7 +45,7 @@ class Layout:
 
 
 def find_layout(sheet: Sheet, stem: str, settings: HistorySettings, declared: Collection[str]) -> Layout:
-    """`stem` names a tag that the sheet does not. `declared` are configured names, in folded case."""
+    """`stem` is the file's name. `declared` are configured names, in folded case."""
     head = Head(sheet)
     candidates = _time_columns(head, settings)
     times = [time for column in candidates if (time := _time_at(head, column, settings))]
@@ -54,12 +55,17 @@ def find_layout(sheet: Sheet, stem: str, settings: HistorySettings, declared: Co
         if name and head.kinds[column] not in ("stamp", "clock") and column not in candidates
     ]
     panels = _long_panel(head, times, others, settings) or [
-        _wide_panel(head, time, columns, stem, settings, declared)
+        _wide_panel(head, time, columns, [sheet.name or stem, stem], settings, declared)
         for time, columns in _spans(head, times, others)
     ]
-    cells = (row[column] for row in head.rows for panel in panels for column in panel.values)
+    cells = [row[column] for row in head.rows for panel in panels for column in panel.values]
+    decimal = settings.decimal or numbers.decimal_mark(cells)
+    if not (decimal or sheet.points_are_decimal) and any(
+        cell.isdecimal() and len(cell) > 1 for cell in cells
+    ):
+        decimal = numbers.OPEN  # beside whole numbers, 1.071 may be one too
     counted = {time[0] for time in times if head.kinds[time[0]] == "number"}
-    return Layout(head.skip, head.names, settings.decimal or numbers.decimal_mark(cells), panels, counted)
+    return Layout(head.skip, head.names, decimal, panels, counted)
 
 
 def _time_columns(head: Head, settings: HistorySettings) -> list[int]:
@@ -67,7 +73,7 @@ def _time_columns(head: Head, settings: HistorySettings) -> list[int]:
     if chosen := settings.time_column:
         if chosen.casefold() not in folded:
             hint = did_you_mean(chosen, head.names) or " Name one of its columns."
-            raise UserError(f"{head.label}: the time column {chosen!r} is not there.{hint}")
+            raise NoTable(f"{head.label}: the time column {chosen!r} is not there.{hint}")
         columns = [c for c, name in enumerate(folded) if name == chosen.casefold()]
         return [c - 1 if c and kinds[c - 1 : c + 1] == ["stamp", "clock"] else c for c in columns]
     named = [c for c in range(len(kinds)) if head.named_as_time(c)]
@@ -85,6 +91,8 @@ def _time_columns(head: Head, settings: HistorySettings) -> list[int]:
 
 
 def _counts_time(head: Head, column: int, settings: HistorySettings) -> bool:
+    if all(map(stamps.is_compact, head.cells(column))):
+        return False
     cells = pa.chunked_array([head.cells(column)], pa.string())
     clock, zoned = stamps.from_numbers(numbers.to_numbers(cells, "."))
     counter = settings.start and not zoned.any()  # a row counter may look like a spreadsheet's date
@@ -101,7 +109,7 @@ def _time_at(head: Head, column: int, settings: HistorySettings) -> Time:
         return (column,)
     if settings.start or (kinds[column] == "number" and len(cells[0]) < 8):
         return ()  # a row counter
-    raise UserError(
+    raise (UserError if settings.time_column or head.named_as_time(column) else NoTable)(
         f"{head.label}: {[*cells, ''][0]!r} in column {head.names[column]!r} is not a date and time. "
         + remedy('Give its pattern, such as "%Y%m%d %H%M",', "time_format")
         + remedy(" Or name another column", "time_column")
@@ -111,6 +119,13 @@ def _time_at(head: Head, column: int, settings: HistorySettings) -> Time:
 def _which_time(head: Head, times: Sequence[Time]) -> UserError:
     names = " and ".join(repr(head.names[time[0]]) for time in times)
     return UserError(f"{head.label}: {names} could each be the time. " + remedy("Name one", "time_column"))
+
+
+def _which_is_good(head: Head, column: int) -> UserError:
+    return UserError(
+        f"{head.label}: column {head.names[column]!r} holds {mode(head.cells(column))!r}, which is good in "
+        "some systems and bad in others. " + remedy("Give the code of a good sample", "good")
+    )
 
 
 def _value_columns(head: Head) -> list[int]:
@@ -136,10 +151,7 @@ def _long_panel(head: Head, times: list[Time], others: list[int], settings: Hist
     if len(times) > 1:
         raise _which_time(head, times)
     if checks and not quality.understood(head.names[checks[0]], head.cells(checks[0]), settings.good):
-        raise UserError(
-            f"{head.label}: column {head.names[checks[0]]!r} holds {head.cells(checks[0])[0]!r}, which "
-            "is good in some systems and bad in others. " + remedy("Give the code of a good sample", "good")
-        )
+        raise _which_is_good(head, checks[0])
     return [Panel(times[0], {values[0]: ""}, dict(zip(values, checks, strict=False)), tags[0])]
 
 
@@ -156,16 +168,20 @@ def _wide_panel(
     head: Head,
     time: Time,
     columns: list[int],
-    stem: str,
+    titles: Sequence[str],
     settings: HistorySettings,
     declared: Collection[str],
 ) -> Panel:
+    """`titles` may name a tag that its column does not."""
     values: dict[int, str] = {}
     validity: dict[int, int] = {}
     for column in columns:
         name = head.names[column]
         subject = quality.vouches_for(name)
-        if subject is not None and quality.understood(name, head.cells(column), settings.good):
+        understood = subject is not None and quality.understood(name, head.cells(column), settings.good)
+        if subject is not None and not understood and quality.is_surely_one(name, head.cells(column)):
+            raise _which_is_good(head, column)
+        if understood:
             # A bare "Quality" speaks for the tags since the last such column.
             vouched = [
                 c for c in values if (head.names[c].casefold() == subject if subject else c not in validity)
@@ -175,7 +191,8 @@ def _wide_panel(
                 continue
         if _VALUE_NAME.fullmatch(name) and name.casefold() not in declared:  # it names no tag
             above = head.above[column] or head.above[(*time, column)[0]]
-            name = above if above and len(_value_columns(head)) > 1 else stem
+            known = (title for title in (above, *titles) if title.casefold() in declared)
+            name = above if above and len(_value_columns(head)) > 1 else next(known, titles[0])
         if name in values.values():
             raise UserError(f"{head.label}: two columns are named {name!r}. Rename or remove one.")
         values[column] = name

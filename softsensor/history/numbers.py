@@ -12,6 +12,7 @@ from softsensor.domain.samples import Floats, Ints
 from softsensor.history.sheets import BLANKS
 
 REJECTED = np.inf  # a cell that holds something other than a number; a blank one is NaN
+OPEN = "?"  # a decimal mark that no cell has: not even a point is taken for one unasked
 
 _JUDGED_CELLS = 1000
 _SWITCHES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "wahr": 1.0, "falsch": 0.0}
@@ -50,7 +51,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 class OpenDecimal(ValueError):
-    """Nothing says whether the comma in this cell is decimal or parts thousands."""
+    """Nothing says whether the mark in this cell is decimal or parts thousands."""
 
 
 def to_numbers(column: pa.ChunkedArray, decimal: str | None) -> Floats:
@@ -72,7 +73,7 @@ def to_numbers(column: pa.ChunkedArray, decimal: str | None) -> Floats:
 def _to_number(cell: str, decimal: str | None) -> float:
     readings = _readings(cell)
     if len(set(readings.values())) > 1:
-        if decimal is None:
+        if decimal is None or decimal == OPEN:
             raise OpenDecimal(cell)
         return readings[decimal]
     if readings:

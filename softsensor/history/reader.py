@@ -1,5 +1,6 @@
 """History from any source as samples in time order, under the configuration's names."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -9,12 +10,13 @@ import numpy as np
 
 from softsensor.config.history import HistorySettings, remedy
 from softsensor.config.unit import TagSettings, UnitSettings
-from softsensor.domain.durations import SECOND
+from softsensor.domain.durations import DAY, SECOND
 from softsensor.domain.errors import UserError, did_you_mean
 from softsensor.domain.samples import Samples
 from softsensor.history.blocks import Block, Files
 from softsensor.history.intake import Intake, folded
 from softsensor.history.markers import find_markers, marker_notes
+from softsensor.history.repeats import repeat_notes
 
 
 class History:
@@ -31,7 +33,7 @@ class History:
         self.rejected = {name: survey.rejected for name, survey in intake.surveys.items() if survey.rejected}
         self.notes = list(notes)  # what the user should know about the reading
         self.markers = list(markers)  # numbers that were taken for "missing" unasked
-        self._spool = intake.spool
+        self._spool, self._days = intake.spool, sorted(intake.days)
         # The spool also numbers the tags without a good sample, which are not among the names.
         self._renumbered = np.cumsum([name in tags for name in intake.surveys], dtype=np.int32) - 1
 
@@ -40,6 +42,12 @@ class History:
         complete = len(self._renumbered) == len(self.names)
         for chunk in self._spool.chunks(self.names):
             yield chunk if complete else replace(chunk, tag=self._renumbered[chunk.tag])
+
+    def time_after(self, share: float) -> int:
+        """The time by which that share of the history has passed. Days without a row do not count."""
+        first, last = (bisect_left(self._days, t // DAY) * DAY + t % DAY for t in (self.first, self.last))
+        day, rest = divmod(int(first + share * (last - first)), DAY)
+        return self._days[day] * DAY + rest
 
     def index(self, name: str) -> int:
         """A tag's place in `names`, in any letter case."""
@@ -60,8 +68,11 @@ def open_history(paths: Sequence[Path], unit: UnitSettings, stored: Iterable[Blo
     """A unit's history files, joined with the `stored` blocks of a database."""
     history = open_files(paths, unit.history, unit.timezone, unit.declared, stored)
     for name, tag in unit.declared.items():
-        if tag.role != "ignore":
-            history.index(name)
+        if tag.role != "ignore" and (found := history.names[history.index(name)]) != name:
+            raise UserError(
+                f"The history has {found!r}, but no {name!r}, and the configuration has both. "
+                "If they are one tag, spell them alike."
+            )
     return history
 
 
@@ -86,11 +97,7 @@ def open_files(
         intake = Intake(
             chain(files.blocks(), stored), configured, lambda name: [m for m in taken if name in markers[m]]
         )
-    if intake.repeats:
-        notes.append(
-            f"{intake.repeats} row(s) repeat an earlier row's time with other values; the first is kept. "
-            "If the clock was set back from summer time, give --timezone (the unit's timezone)."
-        )
+    notes += repeat_notes(intake.spool, list(intake.surveys), timezone)
     if garbled := [name for name in intake.surveys if "\ufffd" in name]:
         notes.append(
             f"The name {garbled[0]!r} has unreadable letters, so several tags may pass for one. "

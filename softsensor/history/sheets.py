@@ -28,6 +28,7 @@ _PIECE = 1 << 16
 _PARSERS = 2  # threads, each with a block in memory
 _SEPARATORS = "\t;|,"  # the comma last, as it also occurs in numbers
 _WORDLESS = re.compile(r"[\d\WTZ]*")
+_UNNAMED = re.compile(r"(Sheet|Tabelle|Feuil|Hoja|Лист) ?\d+")
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1251", "gb18030", "cp932", "cp949",
@@ -37,7 +38,9 @@ BLANKS = frozenset({"", "null", "NULL", "NaN", "nan"})
 
 class Sheet(Protocol):
     label: str  # its name in messages
+    name: str  # where a workbook has several
     head: list[list[str]]
+    points_are_decimal: bool  # also in 1.071
 
     def tables(self, skip: int, width: int, text: Collection[int], decimal: str | None) -> Iterator[pa.Table]:
         """The rows after the first `skip`. The columns in `text` are not taken for numbers."""
@@ -83,12 +86,15 @@ def _unreadable(label: str, error: Exception) -> UserError:
 class _Text:
     label: str
     open: Callable[[], IO[str]]
+    name: str = ""
+    points_are_decimal: bool = False
 
     def __post_init__(self) -> None:
         with self.open() as file:
             lines = list(islice(iter(lambda: file.readline(_HEAD_BYTES), ""), HEAD_ROWS))
         declared = re.match(r'\ufeff?"?sep=(.)', lines[0]) if lines else None
         self.separator = declared[1] if declared else _separator(lines)
+        self.points_are_decimal |= self.separator == ","
         self.head = list(csv.reader((line.lstrip("\ufeff") for line in lines), delimiter=self.separator))
 
     def tables(self, skip: int, width: int, text: Collection[int], decimal: str | None) -> Iterator[pa.Table]:
@@ -173,7 +179,8 @@ def _worksheets(path: Path) -> Iterator[Sheet]:
             rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python()
             csv.writer(text, delimiter="\t").writerows(map(_cell_text, row) for row in rows)
             label = f"{path}, sheet {name!r}" if len(book.sheet_names) > 1 else str(path)
-            yield _Text(label, partial(io.StringIO, text.getvalue(), None))
+            own = name if len(book.sheet_names) > 1 and not _UNNAMED.fullmatch(name) else ""
+            yield _Text(label, partial(io.StringIO, text.getvalue(), None), own, points_are_decimal=True)
     except CalamineError as error:
         raise _unreadable(str(path), error) from None
 
@@ -186,7 +193,7 @@ class _Parquet:
     def __init__(self, path: Path) -> None:
         import pyarrow.parquet
 
-        self.label = str(path)
+        self.label, self.name, self.points_are_decimal = str(path), "", True
         self._open = partial(pyarrow.parquet.ParquetFile, path, buffer_size=1 << 16, pre_buffer=False)
         file = self._open()
         self._names = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]

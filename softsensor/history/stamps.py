@@ -8,12 +8,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from softsensor.config.history import remedy
 from softsensor.domain.durations import DAY, HOUR, MINUTE, SECOND, parse_time
+from softsensor.domain.errors import UserError
 from softsensor.domain.samples import Bools, Floats
 from softsensor.history.numbers import tidy
 
 _EARLIEST, _LATEST = parse_time("1971-01-01"), parse_time("2100-01-01")
 _SPREADSHEET_EPOCH = parse_time("1899-12-30")
+_TYPING_ERRORS = 2  # as many impossible dates prove nothing
 _MONTHS = {
     name: number
     for number, names in enumerate(
@@ -29,6 +32,9 @@ _CLOCK = (
     r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?"
     r"\s*(?P<half>[ap]m)?\s*(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 )
+_SPAN = "(\\d\\d?:\\d\\d) ?[-\N{EN DASH}] ?\\d\\d?:\\d\\d"
+_DAY_HOUR = r"(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])"
+_COMPACT = re.compile(rf"(19|20)\d\d{_DAY_HOUR}|[2-9]\d{_DAY_HOUR}[0-5]\d")
 _STAMP = (
     r"^(?P<a>\d{4}|\d\d?|[a-zä]{3,9})(?P<mark>[-/. 年])\s?(?P<b>\d\d?|[a-zä]{3,9})[-/., 月]{1,2}"
     rf"(?P<c>\d{{4}}|\d\d?)[.日]?(?:[t_, ]+{_CLOCK})?$"
@@ -49,7 +55,20 @@ def is_stamp(cell: str) -> bool:
 
 
 def is_clock(cell: str) -> bool:
-    return bool(re.fullmatch(_CLOCK, tidy(cell).lower())) and not re.fullmatch(r"\d+\.\d+", cell)
+    return bool(re.fullmatch(f"{_CLOCK}|{_SPAN}", tidy(cell).lower())) and not re.fullmatch(r"\d+\.\d+", cell)
+
+
+def as_clocks(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Times of day from a column that may hold bare hours, or spans, which count by their start."""
+    cells = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    return pc.replace_substring_regex(
+        pc.replace_substring_regex(cells, r"^\d\d?$", r"\0:00"), f"^{_SPAN}$", r"\1"
+    )
+
+
+def is_compact(cell: str) -> bool:
+    """Ten digits that spell a date, and would pass for seconds since the epoch."""
+    return bool(_COMPACT.fullmatch(cell))
 
 
 def has_clock(cell: str) -> bool:
@@ -69,7 +88,7 @@ def from_numbers(numbers: Floats) -> tuple[Floats, Bools]:
 
 
 def from_cells(
-    column: pa.Array, pattern: str | None, day_first: Callable[[str], bool]
+    column: pa.Array, pattern: str | None, day_first: Callable[[str], bool], label: str
 ) -> tuple[Floats, Bools]:
     """Clock times, and which of them are UTC. `day_first` is asked about a date that could be either."""
     if pa.types.is_timestamp(column.type):
@@ -78,12 +97,12 @@ def from_cells(
     else:
         coded = column.cast(pa.string()).fill_null("").dictionary_encode()  # long files repeat each stamp
         rows = coded.indices.to_numpy()
-        clock, zoned = (array[rows] for array in _from_text(coded.dictionary, pattern, day_first))
+        clock, zoned = (array[rows] for array in _from_text(coded.dictionary, pattern, day_first, label))
     return np.where((clock >= _EARLIEST) & (clock < _LATEST), clock, np.nan), zoned
 
 
 def _from_text(
-    cells: pa.Array, pattern: str | None, day_first: Callable[[str], bool]
+    cells: pa.Array, pattern: str | None, day_first: Callable[[str], bool], label: str
 ) -> tuple[Floats, Bools]:
     if pattern and "%" in pattern:
         clock, zoned = _by_pattern(cells, pattern)
@@ -96,7 +115,7 @@ def _from_text(
         except pa.ArrowInvalid:
             continue
         return clock, np.full(len(cells), zone is not None)
-    return _by_parts(cells, day_first)
+    return _by_parts(cells, pattern, day_first, label)
 
 
 def _by_pattern(cells: pa.Array, pattern: str) -> tuple[Floats, Bools]:
@@ -140,15 +159,23 @@ def shows_day_first(cells: pa.Array) -> bool | None:
     return None if days_first == months_first else bool(days_first > months_first)
 
 
-def _by_parts(cells: pa.Array, day_first: Callable[[str], bool]) -> tuple[Floats, Bools]:
+def _by_parts(
+    cells: pa.Array, pattern: str | None, day_first: Callable[[str], bool], label: str
+) -> tuple[Floats, Bools]:
     parts = _Parts(cells)
     a, b, c = parts.a, parts.b, parts.c
     undecided = np.flatnonzero(parts.open & (a != b))
     swapped = parts.open & bool(len(undecided) and not day_first(cells[undecided[0]].as_py()))
     swapped |= np.isnan(a)  # as in "Mar 14, 2025"
+    swapped |= (pattern == "month-first") & (a < 32) & ~np.isnan(b)  # also with points
     a, b = np.fmax(a, parts.month("a")), np.fmax(b, parts.month("b"))
     year = np.where(a > 31, a, np.where(c < 100, c + 2000, c))
     month, day = np.where(swapped, a, b), np.where(a > 31, c, np.where(swapped, b, a))
+    if (row := _misread(np.where((a < 32) & (c < 100), c, np.nan), month, day)) is not None:
+        raise UserError(
+            f"{label}: {cells[row].as_py()!r} seems to have its year, month and day in another order. "
+            + remedy('Give its pattern, such as "%y-%m-%d %H:%M",', "time_format")
+        )
     months = np.nan_to_num((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     start, end = ((months + more).astype("datetime64[ms]").astype(float) for more in (0, 1))
     date = start + (day - 1) * DAY
@@ -169,6 +196,16 @@ def _by_parts(cells: pa.Array, day_first: Callable[[str], bool]) -> tuple[Floats
         & (second < 61)
     )
     return np.where(real, clock, np.nan), ~(parts.equals("utc", "") & parts.equals("sign", ""))
+
+
+def _misread(short_year: Floats, month: Floats, day: Floats) -> int | None:
+    """A row that shows it: months that could only be days, or two-digit years that change like days."""
+    swapped = np.flatnonzero((month > 12) & (day <= 12))
+    if len(swapped) > max(((day > 12) & (month <= 12)).sum(), _TYPING_ERRORS):
+        return int(swapped[0])
+    next_year, next_day = (abs(np.diff(part)) == 1 for part in (short_year, day))
+    alone = np.flatnonzero(next_year & (np.diff(month) == 0) & (np.diff(day) == 0))
+    return int(alone[0]) + 1 if len(alone) and not next_day.any() else None
 
 
 def _floats(column: pa.Array) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from softsensor.config.service import InfluxSettings
 from softsensor.domain.durations import SECOND
 from softsensor.domain.errors import UserError
-from softsensor.history.blocks import Block
+from softsensor.history.blocks import STEP_MEANS, Block
 
 _UNITS = 'SHOW TAG VALUES FROM step_mean WITH KEY = "unit"'
 _MEANS = 'SELECT "value" FROM step_mean WHERE "unit" = $unit GROUP BY "tag"'
@@ -39,7 +39,7 @@ class StepMeans:
             )
         for series in self._ask(_MEANS, unit=unit):
             time, value = np.array(series["values"], float).T
-            yield Block([unquote(series["tags"]["tag"])], time.astype(np.int64), value[None])
+            yield Block(STEP_MEANS, [unquote(series["tags"]["tag"])], time.astype(np.int64), value[None])
 
     def _ask(self, query: str, **parameters: str) -> Iterator[dict[str, Any]]:
         settings = self._settings

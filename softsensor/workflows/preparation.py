@@ -12,7 +12,7 @@ from softsensor.history.roles import near_copies
 from softsensor.training.table import Table, build_table
 
 FEWEST_READINGS = 70  # steps
-_TRAINING_SHARE = 0.8
+_TRAINING_SHARE = 0.8  # the rest is left for the backtest
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,8 @@ class Prepared:
     notes: list[str]
 
 
-def default_until(unit: UnitSettings, history: History) -> int:
-    """Leaves the last fifth for the backtest."""
-    return int(history.first + _TRAINING_SHARE * (history.last - history.first)) // unit.step * unit.step
-
-
 def prepare(unit: UnitSettings, history: History, until: int | None = None) -> Prepared:
-    until = default_until(unit, history) if until is None else until
+    until = history.time_after(_TRAINING_SHARE) // unit.step * unit.step if until is None else until
     cadences = dict.fromkeys(history.names, unit.step) | history.cadences
     spec = unit.spec(cadences)
     names = unit.inputs or [name for name in history.names if unit.may_feed_estimator(name)]
@@ -48,7 +43,7 @@ def prepare(unit: UnitSettings, history: History, until: int | None = None) -> P
             raise UserError(
                 f"Too little history: {name!r} has believable readings in {count} steps of "
                 f"{format_duration(unit.step)} before {format_time(until)}, and training needs {needed}. "
-                "Give more history, a later --until or a shorter step."
+                f"Give more history, a later --until or a shorter step.{_what_excludes(unit, name)}"
             )
     notes = []
     for name, readings in zip(table.target_names, table.targets.T, strict=True):
@@ -62,3 +57,15 @@ def prepare(unit: UnitSettings, history: History, until: int | None = None) -> P
             )
             table = table.columns([other for other in table.names if other != copy])
     return Prepared(table, until, cadences, notes)
+
+
+def _what_excludes(unit: UnitSettings, name: str) -> str:
+    target = unit.targets[name]
+    rules = {
+        "running_when": unit.running_when,
+        "invalid_when": target.invalid_when,
+        "range": target.range,
+        "training.exclude": unit.training.exclude,
+    }
+    given = [key for key, rule in rules.items() if rule]
+    return f" If there are more, check what leaves them out: {', '.join(given)}." if given else ""
