@@ -26,6 +26,7 @@ def audit(
 
     Example: softsensor audit plant.toml runs.csv
     """
+    from softsensor.bundle.folder import load_bundle
     from softsensor.config.settings import load_settings
     from softsensor.evaluation import audit as audits
     from softsensor.evaluation.agreement import INDICATIVE
@@ -43,18 +44,19 @@ def audit(
     else:
         records = RecordTables()
         try:
-            records.add(published_records(settings.state_dir, name, first, last + unit.step))
+            records.add(published_records(settings.state_dir, name, first - unit.step, last + unit.step))
         except UserError as error:
             raise UserError(f"{error} {remedy}") from None
         estimates = records.frame("estimate")
-    results = audits.audit(unit, table, estimates)
+    manifest = load_bundle(unit.bundle).manifest if unit.bundle and unit.bundle.exists() else None
+    results = audits.audit(unit, table, estimates, manifest)
     if all(result.paired.empty for result in results):
         kept = "" if folder else " The daemon keeps estimates for store.keep_records."
         raise UserError(
             f"{folder or settings.state_dir} has no estimates for the runs, from {format_time(first)} to "
             f"{format_time(last)}.{kept} {remedy}"
         )
-    origin = audits.origin(name, unit, table, estimates, folder)
+    origin = audits.origin(estimates, first, last + unit.step, manifest if folder else None)
     page = out / "audit.html" if out.is_dir() else out
     audits.write_report(page, name, runs.name, unit.timezone, origin, results)
     for result in results:

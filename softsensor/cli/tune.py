@@ -53,6 +53,8 @@ def tune(
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     network = network or unit.training.network
+    if network == "auto":
+        print("Tuning the itransformer. --network picks another.", file=sys.stderr)
     unit = with_network(unit, "itransformer" if network == "auto" else network)
     store = open_storage(storage or str(config.with_suffix(".trials")))
     prepared = prepare(unit, unit_history(settings, name, history), end)

@@ -140,7 +140,7 @@ class TargetSlots(Stateful):
     def step_described(self, slot_starts: Ints) -> Ints:
         """The step that the readings at the start of each slot describe."""
         step = self._spec.step
-        spread = self._tag.stamp == "end" or self._tag.cadence < step  # they mostly lie after that start
+        spread = not self._tag.leads_its_time(step)  # they mostly lie after that start
         return step_of(slot_starts + spread - self._delay, step)
 
     def forget(self, before: int) -> None:

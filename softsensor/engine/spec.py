@@ -26,6 +26,10 @@ class TagSpec:
     stamp: Literal["instant", "end"] = "instant"
     uom: str | None = None
 
+    def leads_its_time(self, step: int) -> bool:
+        """Its step's only sample lies at the step's end, and counts in averages for the time after that."""
+        return self.stamp == "instant" and self.cadence >= step
+
 
 @dataclass(frozen=True)
 class TargetSpec:

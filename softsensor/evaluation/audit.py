@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from softsensor.bundle.folder import load_bundle
+from softsensor.bundle.manifest import Manifest
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import to_datetime
 from softsensor.evaluation import plots
@@ -44,26 +44,26 @@ class TargetAudit:
         return self.runs.dropna(subset=list(KINDS))
 
 
-def audit(unit: UnitSettings, runs: pd.DataFrame, estimates: pd.DataFrame) -> list[TargetAudit]:
-    """`runs` has start, end, target, value and level."""
-    return [
-        _of_target(target, unit, rows, estimates[estimates["target"] == target])
-        for target, rows in runs.groupby("target", sort=False)
-    ]
+def audit(
+    unit: UnitSettings, runs: pd.DataFrame, estimates: pd.DataFrame, manifest: Manifest | None = None
+) -> list[TargetAudit]:
+    """`runs` has start, end, target, value and level. `manifest` is of the unit's present bundle."""
+    results = []
+    for name, rows in runs.groupby("target", sort=False):
+        own, target = estimates[estimates["target"] == name], unit.targets[name]
+        cadence = target.cadence or (manifest.cadences.get(name) if manifest else None)
+        if cadence and target.spec(cadence).leads_its_time(unit.step):
+            own = own.assign(time=own["time"] + unit.step)
+        results.append(_of_target(name, unit, rows, own))
+    return results
 
 
-def origin(
-    name: str, unit: UnitSettings, runs: pd.DataFrame, estimates: pd.DataFrame, folder: Path | None
-) -> str:
-    """Which bundles made the estimates. Unlike the daemon's own state, a `folder` may be another unit's."""
-    during = estimates["time"].between(runs["start"].min(), runs["end"].max() + unit.step)
-    bundles = sorted(set(estimates["bundle_id"][during]))
+def origin(estimates: pd.DataFrame, first: int, last: int, manifest: Manifest | None) -> str:
+    """Which bundles made the estimates of that time, and whether the one of `manifest` is among them."""
+    bundles = sorted(set(estimates["bundle_id"][estimates["time"].between(first, last)]))
     text = f"The estimates are from the bundle {', '.join(bundles)}."
-    present = (
-        load_bundle(unit.bundle).manifest.id if folder and unit.bundle and unit.bundle.exists() else None
-    )
-    if present and present not in bundles:
-        text += f" {name} now has another: make sure that {folder} holds this unit's records."
+    if manifest and manifest.id not in bundles:
+        text += " The unit now has another: make sure that these are its records."
     return text
 
 
@@ -102,14 +102,19 @@ def cautions(result: TargetAudit) -> Iterator[str]:
     counts = result.paired["level"].value_counts()
     if (counts >= RUNS_A_LEVEL).sum() < LEVELS:
         yield f"A full PS-16 test has {RUNS_A_LEVEL} runs at each of {LEVELS} load levels. This has fewer."
-    for level in counts.index[counts < 2]:
-        yield f"The level {level!r} has a single run, which counts for the correlation only."
+    if lone := [repr(level) for level in result.runs["level"].unique() if counts.get(level, 0) < 2]:
+        yield (
+            f"{len(lone)} level(s), such as {lone[0]}, have under two runs with estimates, so no test passes "
+            "at every level. Give the runs of one level the same name for it."
+        )
     if result.criteria.per_ppm is None:
         yield "PS-16 is milder below 100 ppm, but the level in ppm is unknown. Set the target's uom."
 
 
-def _passes(levels: dict[str, Agreement], test: str, waivable: bool = True) -> bool | str | None:
+def _passes(levels: dict[str, Agreement], count: int, test: str, waivable: bool = True) -> bool | str | None:
+    """Of the `count` levels, one that is too small to judge leaves a pass open."""
     verdicts = [getattr(one, test) for one in levels.values() if not (waivable and one.waived)]
+    verdicts += [None] * (count - len(levels))
     if levels and not verdicts:
         return "waived"
     return False if False in verdicts else None if None in verdicts or not verdicts else True
@@ -117,13 +122,14 @@ def _passes(levels: dict[str, Agreement], test: str, waivable: bool = True) -> b
 
 def tables(result: TargetAudit) -> Iterator[Table]:
     label, levels, correlations = titled(result.name, result.uom), result.levels.values(), result.correlations
+    count = result.runs["level"].nunique()
     verdicts: list[list[Cell]] = [
         [
             "relative accuracy, at every level",
-            *(_passes(each, "accurate", waivable=False) for each in levels),
+            *(_passes(each, count, "accurate", waivable=False) for each in levels),
         ],
-        ["bias test, at every level", *(_passes(each, "unbiased") for each in levels)],
-        ["F-test, at every level", *(_passes(each, "precise") for each in levels)],
+        ["bias test, at every level", *(_passes(each, count, "unbiased") for each in levels)],
+        ["F-test, at every level", *(_passes(each, count, "precise") for each in levels)],
         ["correlation over all runs", *correlations.values()],
         ["correlation of at least 0.8", *map(correlated, correlations.values())],
     ]

@@ -73,6 +73,42 @@ def test_steps_count_by_their_overlap_and_a_thinly_covered_run_is_left_out(unit)
     assert (result.paired["corrected"].tolist(), result.runs["coverage"].tolist()) == ([50], [1, 0.5])
 
 
+@pytest.mark.parametrize(
+    ("keys", "expected"), [("", 60), ('cadence = "10m"', 30), ('cadence = "10m"\nstamp = "end"', 60)]
+)
+def test_a_reading_a_step_counts_for_the_same_time_as_in_an_average(tmp_path, keys, expected):
+    (tmp_path / "p.toml").write_text(UNIT + keys)
+    runs = pd.DataFrame({"start": [10 * MINUTE], "end": 20 * MINUTE, "value": 1.0, "level": "a"})
+    estimates = pd.DataFrame({"time": [10 * MINUTE, 20 * MINUTE], "value": [30.0, 60], "uncorrected": 0.0})
+    unit = load_settings(tmp_path / "p.toml").units["a"]
+    (result,) = audit(unit, runs.assign(target="NOx"), estimates.assign(target="NOx"))
+    assert result.paired["corrected"].tolist() == [expected]
+
+
+def test_a_level_that_cannot_be_judged_leaves_the_verdict_open(stack_test, command, tmp_path):
+    runs = pd.read_csv(tmp_path / "runs.csv")
+    runs.loc[0, "load level"] = "448.7"
+    runs.to_csv(tmp_path / "runs.csv", index=False)
+    printed = re.sub(" +", " ", command("audit", "p.toml", "runs.csv", "--records", "."))
+    assert re.search(r"relative accuracy, at every level \W FAIL", printed) and "'448.7'" in printed
+
+
+def test_runs_on_a_sheet_for_each_level(stack_test, unit, tmp_path):
+    with pd.ExcelWriter(tmp_path / "runs.xlsx") as book:
+        for level, rows in pd.read_csv(tmp_path / "runs.csv").groupby("load level", sort=False):
+            rows.assign(load=450).to_excel(book, sheet_name=level, index=False)
+    assert read_runs(tmp_path / "runs.xlsx", unit).equals(read_runs(tmp_path / "runs.csv", unit))
+
+
+def test_times_of_day_beside_a_date(unit, tmp_path):
+    text = "Date,Start,End,Gas,Value\n14.03.2025,23:00,23:21,NOx,1\n,23:50,00:11,NOx,2\n"
+    (tmp_path / "runs.csv").write_text(text)
+    minutes = (
+        read_runs(tmp_path / "runs.csv", unit)[["start", "end"]] - parse_time("2025-03-14T22:00Z")
+    ) // MINUTE
+    assert minutes.values.tolist() == [[0, 21], [50, 71]]
+
+
 def test_runs_as_a_german_spreadsheet_saves_them(unit, tmp_path):
     text = "Prüfbericht;;;\r\n\r\nStart;End;Gas;Value (ppm)\r\n"
     text += "14.03.2025 09:00;14.03.2025 09:21;nox;1.204,5\r\n;;;\r\n"
