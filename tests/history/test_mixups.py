@@ -34,7 +34,7 @@ def workbook(tmp_path):
 def test_sources_that_mostly_disagree_are_refused_by_name(read, workbook, tiny_blocks):
     with pytest.raises(UserError, match=r"0\.csv and .*1\.csv disagree on 10 value.*'NOx'"):
         read(CLEAN, FRAME.assign(NOx=FRAME["NOx"] * 2)[-10:].to_csv())
-    with pytest.raises(UserError, match="'Maxima' and .*'Data' disagree on 8 "):
+    with pytest.raises(UserError, match=r"'Maxima' and .*'Data' disagree on 8 "):
         read(workbook(Maxima=FRAME.resample("1D").max(), Data=FRAME))
 
 
@@ -54,7 +54,7 @@ def test_step_means_may_differ_from_a_files_samples(write):
 
 
 def test_times_that_have_lost_their_hours_are_refused(read):
-    with pytest.raises(UserError, match="184 value.* may lack their hours"):
+    with pytest.raises(UserError, match=r"184 value.* may lack their hours"):
         read(FRAME.assign(NOx=FRAME["NOx"] ** 3).to_csv(date_format="%Y-%m-%d"))
 
 
