@@ -127,7 +127,7 @@ def test_a_folder_that_is_no_bundle_is_never_replaced(plant):
         ("targets.NOx", "targets.NOX", "Did you mean 'NOx'"),
         ("step =", "horizon = 7\nstep =", "horizon = 7"),
         ("step =", 'inputs = ["load"]\nstep =', "needs 'air'"),
-        ("step =", 'running_when = "Load > 1"\nstep =', "'load', which the configuration spells 'Load'"),
+        ("load > 1", "Load > 1", "'load', which the configuration spells 'Load'"),
         ('"totaliser"', '"process"', "fuel_total.role"),
     ],
 )

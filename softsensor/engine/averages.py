@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from operator import attrgetter, itemgetter
+from typing import Any
 
 import numpy as np
 
 from softsensor.domain.durations import DAY, HOUR, MINUTE
 from softsensor.domain.records import Average, Outlook, Record
-from softsensor.domain.samples import Ints, Samples
+from softsensor.domain.samples import Floats, Ints, Samples
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.buckets import run_starts
 from softsensor.engine.clock import NEVER
@@ -15,23 +16,26 @@ from softsensor.engine.outlooks import Outlooks
 from softsensor.engine.periods import Calendar
 from softsensor.engine.projection import Now
 from softsensor.engine.readings import Fault
+from softsensor.engine.running import CELL
 from softsensor.engine.sensor import Predictions
-from softsensor.engine.slots import CELL, TargetSlots
+from softsensor.engine.slots import TargetSlots
 from softsensor.engine.spec import REVISION_SPAN, UnitSpec
 from softsensor.engine.state import Parts, Stateful
 from softsensor.engine.stepper import Closure, Stepper
 from softsensor.engine.tag_averages import TagAverages
 from softsensor.engine.tags import Tags
 from softsensor.engine.target_averages import Outcome, TargetAverages
+from softsensor.engine.terms import Changes
 
 _GRAIN = 5 * MINUTE  # no period's border lies within one, in any zone
 
 
 class Averages(Stateful):
-    SAVED = ("others", "targets", "outlooks", "closed")
+    SAVED = ("others", "targets", "outlooks", "closed", "fixed")
 
     def __init__(self, spec: UnitSpec, tags: Tags, stepper: Stepper, alarms: Alarms) -> None:
         self._spec, self._tags, self._calendar = spec, tags, Calendar(spec.timezone)
+        self._stepper = stepper
         self.others = TagAverages(spec, tags, stepper.held)
         self.targets, self.outlooks = Parts(), Parts()
         for name, target in spec.targets.items():
@@ -40,7 +44,29 @@ class Averages(Stateful):
             if target.limits:
                 self.outlooks[name] = Outlooks(spec, name, slots, stepper, alarms)
         self.closed = NEVER
+        self.fixed: dict[str, int] = {}  # by tag: its earlier periods were worked out under other terms
         self._forgotten = NEVER
+
+    def carry_on(self, saved: dict[str, Any], changes: Changes) -> None:
+        """After loading `saved`, which may be from other settings."""
+        if self.closed == NEVER:
+            return
+        hour = int(self._calendar.bounds(np.array([self.closed]), HOUR)[0][0])
+        for name, (then, now) in changes.items():
+            mixed = bool(then.conversion) and not now.target  # its open hour is part converted
+            self.fixed[name] = max(hour + HOUR * mixed, self.fixed.get(name, hour))
+            if now.held_for and not len((signal := self._stepper.held[name]).time):
+                time, means = self._past_of(name)
+                signal.add(time[~np.isnan(means)], means[~np.isnan(means)])
+        for start in [start for start in self.others.due if (start - hour) % HOUR]:
+            del self.others.due[start]  # an hour of another zone
+        for name, then_kept in saved["targets"].items():
+            kept = self.targets.get(name)
+            if kept and (name in changes or kept.ledgers.keys() - then_kept["ledgers"].keys()):
+                kept.catch_up(self.closed)
+        running = self._stepper.running
+        if changes and running.tag and not running.cells.blocks:
+            running.add(*self._past_of(running.tag))
 
     def add(self, samples: Samples) -> None:
         """`samples` are in the order of time."""
@@ -53,6 +79,7 @@ class Averages(Stateful):
             samples = Samples(samples.names, samples.tag, time, samples.value)[
                 np.argsort(time, kind="stable")
             ]
+        self._count_unrevised(samples)
         cells = samples.time // CELL
         moments = cells[run_starts(cells)] * CELL
         moments = moments[run_starts(moments // _GRAIN)]
@@ -60,11 +87,11 @@ class Averages(Stateful):
         running = samples[samples.rows_of(column[spec.running_when.tag]) if spec.running_when else slice(0)]
         for name, averages in self.targets.items():
             readings = samples[samples.rows_of(column[name])]
-            averages.slots.add(readings, running)
-            averages.mark(moments)
+            averages.slots.add(readings)
+            self._mark(name, moments)
             if spec.running_when and len(late := running.time[running.time < self.closed]):
                 first, last = late[[0, -1]] + spec.targets[name].delay
-                averages.mark(_span(first, last + spec.tag(spec.running_when.tag).max_age), only_sent=True)
+                self._mark(name, _span(first, last + spec.tag(spec.running_when.tag).max_age), only_sent=True)
             if name in self.outlooks:
                 self.outlooks[name].add(readings, self.closed)
 
@@ -102,21 +129,36 @@ class Averages(Stateful):
 
     def _in_order(self, outcomes: list[Outcome], until: int) -> list[Average]:
         ends = [((o.end, o.period), o.average) for o in outcomes if o.changed]
-        ends += [((end, HOUR), average) for end, average in self.others.report(until)]
+        ends += [((end, HOUR), average) for end, average in self.others.report(until, self.fixed)]
         return [average for _, average in sorted(ends, key=itemgetter(0))]
 
     def _doubt(self, name: str, fault: Fault) -> None:
         shift = self._spec.tag(name).stamp == "end"
         first, last = fault.first - shift, fault.last - shift
         self.targets[name].slots.doubt(first, last, fault)
-        self.targets[name].mark(np.array([last]))
-        self.targets[name].mark(_span(max(first, last - REVISION_SPAN), last), only_sent=True)
+        self._mark(name, np.array([last]))
+        self._mark(name, _span(max(first, last - REVISION_SPAN), last), only_sent=True)
+
+    def _past_of(self, name: str) -> tuple[Ints, Floats]:
+        """A tag's cells as samples, for a part that has only now begun to follow it."""
+        first, stop = (self.closed - REVISION_SPAN) // CELL, self.closed // CELL + 1
+        column = self._tags.column[name]
+        return np.arange(first, stop) * CELL, self.others.cells.means(first, stop, column + 1)[:, column]
+
+    def _mark(self, name: str, times: Ints, only_sent: bool = False) -> None:
+        self.targets[name].mark(times[times >= self.fixed[name]] if name in self.fixed else times, only_sent)
+
+    def _count_unrevised(self, samples: Samples) -> None:
+        if self.fixed and samples.time[0] < min(max(self.fixed.values()), self.closed):
+            borders = np.array([self.fixed.get(name, NEVER) for name in self._tags.names])
+            self._stepper.intake.drop("before_change", int((samples.time < borders[samples.tag]).sum()))
 
     def _forget(self) -> None:
         if self.closed // HOUR > self._forgotten:
             self._forgotten = self.closed // HOUR
             before = self._forgotten * HOUR - REVISION_SPAN - 2 * HOUR
             self.others.forget(before)
+            self.fixed = {name: time for name, time in self.fixed.items() if time > before}
             for averages in self.targets.values():
                 averages.forget(before - DAY)  # a revised day needs all its periods
 

@@ -53,14 +53,14 @@ class Habits(Stateful):
 
 
 class Doubt(Stateful):
-    SAVED = ("habits", "last", "flat", "under", "far", "calm", "collapsed", "settling")
+    SAVED = ("last", "flat", "under", "far", "calm", "collapsed", "settling")
 
-    def __init__(self, interval: int) -> None:
+    def __init__(self, interval: int, habits: Habits) -> None:
         """`interval` is the time between two readings."""
         self._settle = 3 * MINUTE // interval
         self._shortest_stuck = max(5 * MINUTE // interval, 4)
         self._longest_calibration = max(HOUR // 2 // interval, 1)
-        self.habits = Habits()
+        self._habits = habits
         self.last = np.nan
         # How many readings in a row were:
         self.flat = 0  # equal to the one before
@@ -76,7 +76,7 @@ class Doubt(Stateful):
         return not self.flat and self.under + self.far <= 1
 
     def judge(self, reading: float) -> Verdict:
-        habits, change = self.habits, abs(reading - self.last)
+        habits, change = self._habits, abs(reading - self.last)
         self.last = reading
         self.flat = self.flat + 1 if change <= 1e-9 * abs(reading) else 0
         self.calm = self.calm + 1 if change < max(abs(reading) / 100, habits.floor / 20) else 0
@@ -98,13 +98,13 @@ class Doubt(Stateful):
     def _verdict(self, reading: float) -> Verdict:
         if self.collapsed:
             return Verdict.COLLAPSED
-        if self.flat >= max(3 * self.habits.longest_rest, self._shortest_stuck):
+        if self.flat >= max(3 * self._habits.longest_rest, self._shortest_stuck):
             return Verdict.STUCK
         # No calibration lasts longer, so what does is a real shift and must be learned.
         briefly_far = 0 < self.far <= self._longest_calibration
         # Span gas usually follows zero gas, and then needs no more proof.
         plateau = self.settling or min(self.far - 1, self.calm) >= 2
-        if briefly_far and reading > self.habits.high and plateau:
+        if briefly_far and reading > self._habits.high and plateau:
             return Verdict.SPAN
         if self.settling:
             return Verdict.SETTLING

@@ -86,7 +86,7 @@ class Intake(Stateful):
         samples = self._take_waiting(until)
         if count := len(samples):
             samples = self.seen.admit(samples)
-            self._drop("repeated", count - len(samples))
+            self.drop("repeated", count - len(samples))
         late = int(samples.time.searchsorted(self.closed_time, side="right"))
         if through > closed:
             self.closed_time = through * self._step
@@ -113,13 +113,13 @@ class Intake(Stateful):
     def _feed_known(self, columns: Ints, samples: Samples) -> Iterator[Release]:
         samples = Samples(self._tags.names, columns.take(samples.tag), samples.time, samples.value)
         if columns.min(initial=0) < 0:
-            self._drop("too_many_tags", int((samples.tag == UNKNOWN).sum()))
-            self._drop("ignored", int((samples.tag == IGNORED).sum()))
+            self.drop("too_many_tags", int((samples.tag == UNKNOWN).sum()))
+            self.drop("ignored", int((samples.tag == IGNORED).sum()))
             samples = samples[samples.tag >= 0]
         first, last = (samples.time.min(), samples.time.max()) if len(samples) else (0, 0)
         if not -_LATEST // 5 < first <= last < _LATEST:
             possible = (samples.time > -_LATEST // 5) & (samples.time < _LATEST)
-            self._drop("impossible_time", int((~possible).sum()))
+            self.drop("impossible_time", int((~possible).sum()))
             samples = samples[possible]
         most = _MAX_CELLS // len(self._tags)  # steps
         long = (int(last) - int(first)) // self._step > most
@@ -182,7 +182,7 @@ class Intake(Stateful):
             self._count, self._earliest = self._count + len(samples), min(self._earliest, earliest)
 
     def _refuse(self, old: Samples) -> None:
-        self._drop("too_old", len(old))
+        self.drop("too_old", len(old))
         self.refused_at = self.closed_time
         message = (
             f"{old.names[old.tag[0]]} sent a sample stamped {format_time(old.time[0])}, more than "
@@ -196,6 +196,6 @@ class Intake(Stateful):
         self._count = sum(len(part[1]) for part in self.waiting)
         self._earliest = min((int(part[1].min()) for part in self.waiting), default=_LATEST)
 
-    def _drop(self, reason: str, count: int) -> None:
+    def drop(self, reason: str, count: int) -> None:
         if count:
             self.dropped[reason] += count

@@ -12,6 +12,7 @@ from softsensor.engine.projection import Projected
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Stateful
 from softsensor.engine.target_averages import Outcome
+from softsensor.engine.validity import OFF
 
 
 def most_within(limit: float) -> float:
@@ -77,10 +78,9 @@ class LimitWatch(Stateful):
                 doubt = f" That average is not valid: {average.reason}." if average.reason else ""
                 message = f"{self._target} averaged {average.value:.4g} from {since}, over {self._its_limit}."
                 self._alarms.set(self._exceedance, True, time, message + doubt)
-        elif newest and self.certain_until <= outcome.end:
-            self._alarms.set(
-                self._exceedance, False, time, f"The last {self._period} mean was not over the limit."
-            )
+        elif newest and self.certain_until <= outcome.end and (average.valid or average.reason == OFF):
+            within = f"The last {self._period} mean was not over the limit."
+            self._alarms.set(self._exceedance, False, time, within if average.valid else "The unit is off.")
 
     def _warn(self, view: Projected, outlook: Outlook) -> None:
         """It clears after a calm stretch, or at once with a shutdown or a new period that looks safe."""

@@ -43,6 +43,9 @@ class Calendar:
             starts[row:stop], ends[row:stop], row = start, end, stop
         return starts, ends
 
+    def has(self, start: int, end: int, period: int) -> bool:
+        return np.array_equal(self.bounds(np.array([start]), period), [[start], [end]])
+
     def local(self, moment: int, form: str = "%H:%M") -> str:
         return to_datetime(moment).astimezone(self._zone).strftime(form)
 

@@ -10,9 +10,10 @@ from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.buckets import Series, run_lengths, run_starts
 from softsensor.engine.clock import NEVER
-from softsensor.engine.doubt import Doubt, Verdict
+from softsensor.engine.doubt import Doubt, Habits, Verdict
 from softsensor.engine.lessons import in_turn
-from softsensor.engine.spec import UnitSpec
+from softsensor.engine.running import Running
+from softsensor.engine.spec import LATE_STEPS, UnitSpec
 from softsensor.engine.state import Stateful
 from softsensor.engine.steps import StepTable, step_of
 
@@ -42,22 +43,47 @@ class Arrivals:
     down: Bools  # for each of the closed steps
 
 
-class Readings(Stateful):
-    SAVED = ("believed", "estimates", "doubt", "open", "judged", "last_good", "onset", "fault")
+class _Judge(Stateful):
+    """Follows readings that come in the order of their steps."""
 
-    def __init__(self, spec: UnitSpec, name: str) -> None:
+    SAVED = ("doubt", "step", "onset", "fault")
+
+    def __init__(self, interval: int, habits: Habits) -> None:
+        self._habits = habits
+        self.doubt = Doubt(interval, habits)
+        self.step = NEVER  # of the last one
+        self.onset = 0  # the stamp from which a fault that is recognised now would count
+        self.fault = ""
+
+    def judge(self, at: int, step: int, readings: _Open, faults: list[Fault]) -> Verdict:
+        total, count, first, last = readings
+        reading = total / count
+        verdict, self.step = self.doubt.judge(reading), step
+        if self.doubt.at_onset:
+            self.onset = first
+        if verdict.faulty:
+            since = first if self.fault == verdict.value else min(self.onset, first)
+            faults.append(Fault(at, since, last, verdict.value, high=reading > self._habits.high))
+        self.fault = verdict.value if verdict.faulty else ""
+        return verdict
+
+
+class Readings(Stateful):
+    SAVED = ("believed", "estimates", "habits", "live", "late", "open", "judged", "last_good")
+
+    def __init__(self, spec: UnitSpec, name: str, table: StepTable, running: Running) -> None:
+        self._table, self._running = table, running
         self._name, self._step, self._alarm = name, spec.step, f"analyser/{name}"
         self._delay, self._lag = spec.targets[name].delay, spec.lag(name)
         self._patience = max(spec.tag(name).max_age // spec.step, 1)
         self._alarm_after = max(self._patience, 5 * MINUTE // spec.step)
         self.believed = Series()
         self.estimates = Series()  # as issued
-        self.doubt = Doubt(max(spec.tag(name).cadence, spec.step))
+        self._interval, self.habits = max(spec.tag(name).cadence, spec.step), Habits()
+        self.live, self.late = _Judge(self._interval, self.habits), _Judge(self._interval, self.habits)
         self.open: dict[int, _Open] = {}  # by step
         self.judged = Series()  # marks the steps that have had their turn
         self.last_good = NEVER  # the step at which a believable reading last came
-        self.onset = 0  # the stamp from which a fault that is recognised now would count
-        self.fault = ""
 
     def add(self, time: Ints, value: Floats) -> None:
         """`time` is in order."""
@@ -80,17 +106,17 @@ class Readings(Stateful):
             else:
                 self.open[step] = total, count, first, last
 
-    def close(self, closed: int, through: int, steps: Ints, table: StepTable, alarms: Alarms) -> Arrivals:
+    def close(self, closed: int, through: int, steps: Ints, alarms: Alarms) -> Arrivals:
         """Judges the readings that are complete once steps (closed, through] have closed."""
-        times, running = steps.tolist(), table.running_at(steps).tolist()
-        described, complete = self._take_complete(through, table)
+        times, running = steps.tolist(), self._table.running_at(steps).tolist()
+        described, complete = self._take_complete(closed, through)
         at = np.maximum(described + self._lag, closed + 1)
-        moments, down = at.tolist(), []
+        moments, about, down = at.tolist(), described.tolist(), []
         verdicts: list[Verdict] = []
         faults: list[Fault] = []
         for turn, row in in_turn(at.searchsorted(steps, side="right"), len(at)):
             for place in turn:
-                verdicts.append(self._judge(moments[place], *complete[place], faults))
+                verdicts.append(self._judge(moments[place], about[place], complete[place], faults))
             if row is not None:
                 down.append(self._watch(times[row], running[row], alarms))
         values = np.array([total / count for total, count, _, _ in complete])
@@ -105,38 +131,36 @@ class Readings(Stateful):
         for table in (self.believed, self.estimates, self.judged):
             table.forget(before)
 
-    def _take_complete(self, through: int, table: StepTable) -> tuple[Ints, list[_Open]]:
+    def _take_complete(self, closed: int, through: int) -> tuple[Ints, list[_Open]]:
         """The steps whose readings are all in, but for those that are off or have had their turn."""
         steps = np.array(sorted(step for step in self.open if step + self._lag <= through), np.int64)
         taken = [self.open.pop(step) for step in steps.tolist()]
-        wanted = table.running_at(steps) & np.isnan(self.judged.at(steps))
+        wanted = self._table.running_at(steps)
+        if old := int(steps.searchsorted(closed - max(self._lag, LATE_STEPS), side="right")):
+            wanted = np.concatenate([self._running.throughout(steps[:old]), wanted[old:]])
+        wanted = wanted & np.isnan(self.judged.at(steps))
         self.judged.put(steps, np.ones(len(steps)))
         return steps[wanted], list(compress(taken, wanted.tolist()))
 
-    def _judge(
-        self, at: int, total: float, count: int, first: int, last: int, faults: list[Fault]
-    ) -> Verdict:
-        reading = total / count
-        verdict = self.doubt.judge(reading)
-        if self.doubt.at_onset:
-            self.onset = first
-        if verdict.faulty:
-            since = first if self.fault == verdict.value else min(self.onset, first)
-            faults.append(Fault(at, since, last, verdict.value, high=reading > self.doubt.habits.high))
-            self.fault = verdict.value
-        else:
-            self.fault, self.last_good = "", at
-        return verdict
+    def _judge(self, at: int, step: int, readings: _Open, faults: list[Fault]) -> Verdict:
+        """What has been overtaken is judged apart, so that it casts no doubt on the present."""
+        if step > self.live.step:
+            verdict = self.live.judge(at, step, readings, faults)
+            self.last_good = self.last_good if verdict.faulty else at
+            return verdict
+        if not 0 < step - self.late.step <= self._alarm_after:
+            self.late = _Judge(self._interval, self.habits)
+        return self.late.judge(at, step, readings, faults)
 
     def _watch(self, step: int, running: bool, alarms: Alarms) -> bool:
         """Whether the analyser is down. A short hole shows in the status; a longer one raises the alarm."""
         if self.last_good == NEVER or not running:
             self.last_good = step + (self._lag if running else 0)
         silent = step - self.last_good
-        raised = running and (bool(self.fault) or silent > self._alarm_after)
+        raised = running and (bool(self.live.fault) or silent > self._alarm_after)
         if raised != (self._alarm in alarms.active):
-            trouble = self.fault or "has sent no valid reading"
+            trouble = self.live.fault or "has sent no valid reading"
             message = f"The {self._name} analyser {trouble}. Nothing is learned from it. Check the analyser."
             over = f"The {self._name} analyser reads again." if running else "The unit is off."
             alarms.set(self._alarm, raised, step * self._step, message if raised else over)
-        return bool(self.fault) or silent >= self._patience
+        return bool(self.live.fault) or silent >= self._patience

@@ -5,16 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from softsensor.domain.durations import SECOND
 from softsensor.domain.samples import Bools, Floats, Ints, Samples
 from softsensor.engine.buckets import Buckets, mean_of
 from softsensor.engine.readings import Fault
+from softsensor.engine.running import CELL
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Stateful
 from softsensor.engine.stepper import Stepper
-from softsensor.engine.steps import carry_forward, last_where, step_of
-
-CELL = 30 * SECOND  # the finest slot
+from softsensor.engine.steps import last_where, step_of
 
 
 @cache
@@ -64,22 +62,19 @@ class Slots:
 
 
 class TargetSlots(Stateful):
-    SAVED = ("cells", "running_cells", "faults")
+    SAVED = ("cells", "faults")
 
     def __init__(self, spec: UnitSpec, name: str, stepper: Stepper) -> None:
         self._spec, self._name, self._stepper = spec, name, stepper
         self._tag, self._delay = spec.tag(name), spec.targets[name].delay
         self.cells = Buckets()  # of readings, and of their stamps within the cell
-        self.running_cells = Buckets()  # of the tag in `running_when`
         self.faults: list[list] = []  # first stamp, last stamp, reason, high
 
-    def add(self, readings: Samples, running: Samples) -> None:
+    def add(self, readings: Samples) -> None:
         if len(readings):
             cell, within = np.divmod(readings.time, CELL)
             self.cells.add(cell, np.zeros_like(cell), readings.value, width=2)
             self.cells.add(cell, np.ones_like(cell), within + 0 * readings.value, width=2)
-        if len(running):
-            self.running_cells.add(running.time // CELL, np.zeros_like(running.tag), running.value)
 
     def doubt(self, first: int, last: int, fault: Fault) -> None:
         joins = self.faults and self.faults[-1][2:] == [fault.reason, fault.high]
@@ -121,21 +116,9 @@ class TargetSlots(Stateful):
         return np.where(self.running(start, stop), np.arange(start, stop, CELL) + within, np.nan)
 
     def running(self, start: int, stop: int) -> Bools:
-        """For each cell, whether the unit ran at the time that its readings describe. Unknown is running."""
-        condition, count = self._spec.running_when, (stop - start) // CELL
-        if condition is None:
-            return np.ones(count, bool)
-        tag, first = self._spec.tag(condition.tag), (start - self._delay) // CELL
-        hold = tag.max_age // CELL
-        if tag.on_change:
-            level = mean_of(
-                *self._stepper.held[condition.tag].integrate((first + np.arange(count + 1)) * CELL)
-            )
-        elif tag.stamp == "end":
-            level = carry_forward(self.running_cells.means(first, first + count)[::-1], hold)[::-1, 0]
-        else:
-            level = carry_forward(self.running_cells.means(first - hold, first + count), hold)[hold:, 0]
-        return condition.holds(level) | np.isnan(level)
+        """For each cell, whether the unit ran at the time that its readings describe."""
+        first = (start - self._delay) // CELL
+        return self._stepper.running.in_cells(first, first + (stop - start) // CELL)
 
     def step_described(self, slot_starts: Ints) -> Ints:
         """The step that the readings at the start of each slot describe."""
@@ -145,7 +128,6 @@ class TargetSlots(Stateful):
 
     def forget(self, before: int) -> None:
         self.cells.forget(before // CELL)
-        self.running_cells.forget((before - self._delay) // CELL)
         self.faults = [fault for fault in self.faults if fault[1] >= before]
 
     def _estimates(self, slot_starts: Ints, length: int) -> Floats:

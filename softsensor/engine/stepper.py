@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from softsensor.domain.durations import HOUR
+from softsensor.domain.durations import DAY, HOUR
 from softsensor.domain.samples import Ints, Samples
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.buckets import run_starts
 from softsensor.engine.held import Held
 from softsensor.engine.intake import Intake, Release
 from softsensor.engine.readings import Arrivals, Readings
+from softsensor.engine.running import CELL, Running
 from softsensor.engine.spec import LATE_STEPS, REVISION_SPAN, UnitSpec
 from softsensor.engine.state import Parts, Stateful, decode, encode
 from softsensor.engine.steps import StepTable, step_of
@@ -32,7 +33,7 @@ class Closure:
 
 
 class Stepper(Stateful):
-    SAVED = ("intake", "held", "table", "readings", "occupied", "step")
+    SAVED = ("intake", "held", "running", "table", "readings", "occupied", "step")
 
     def __init__(
         self, spec: UnitSpec, tags: Tags, alarms: Alarms, inputs: Sequence[str] = (), depth: int = 0
@@ -46,7 +47,8 @@ class Stepper(Stateful):
         )
         self.intake = Intake(spec, tags, inputs, alarms)
         self.table = StepTable(spec, tags, self.held)
-        self.readings = Parts({name: Readings(spec, name) for name in spec.targets})
+        self.running = Running(spec, self.held)
+        self.readings = Parts({name: Readings(spec, name, self.table, self.running) for name in spec.targets})
         # Steps that hold a sample, and are open or still reach into open ones.
         self.occupied: list[int] = []
         # Of the declared tags alone: a restart knows more of the others than a first start.
@@ -59,7 +61,7 @@ class Stepper(Stateful):
         if saved["step"] == self.step:
             super().load(saved)
         else:  # tables of another step mean nothing here
-            super().load(decode(encode(self)) | {key: saved[key] for key in ("intake", "held")})
+            super().load(decode(encode(self)) | {key: saved[key] for key in ("intake", "held", "running")})
 
     def admit(self, release: Release) -> Samples:
         """Puts the samples into their steps, and returns them with their readings judged and converted."""
@@ -70,6 +72,9 @@ class Stepper(Stateful):
         for name, signal in self.held.items():
             rows = samples.rows_of(column[name])
             signal.add(samples.time[rows], samples.value[rows])
+        if tag := self.running.tag:
+            rows, early = samples.rows_of(column[tag]), self._spec.tag(tag).stamp == "end"
+            self.running.add(samples.time[rows] - early, samples.value[rows])
         places = {name: samples.rows_of(column[name]) for name in self._spec.targets}
         for name, rows in places.items():
             target = self._spec.targets[name]
@@ -104,7 +109,7 @@ class Stepper(Stateful):
             stretch, steps = steps[:count], steps[count:]
             through = int(stretch[-1]) if len(steps) else release.through
             arrivals = {
-                name: readings.close(closed, through, stretch, self.table, self._alarms)
+                name: readings.close(closed, through, stretch, self._alarms)
                 for name, readings in self.readings.items()
             }
             yield Closure(through, stretch, arrivals)
@@ -119,5 +124,6 @@ class Stepper(Stateful):
         self.table.forget(closed - self._depth)
         for readings in self.readings.values():
             readings.forget(closed - self._depth - REVISION_SPAN // self.step)
+        self.running.cells.forget(((closed - self._depth) * self.step - REVISION_SPAN - DAY) // CELL)
         for signal in self.held.values():
             signal.forget((closed - self._depth) * self.step - REVISION_SPAN)

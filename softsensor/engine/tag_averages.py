@@ -1,6 +1,6 @@
 """Hourly averages of the tags that are not targets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +10,8 @@ from softsensor.domain.records import Average
 from softsensor.domain.samples import Floats, Ints, Samples
 from softsensor.engine.buckets import Buckets, mean_of
 from softsensor.engine.periods import runs_of
-from softsensor.engine.slots import CELL, slot_length, weigh
+from softsensor.engine.running import CELL
+from softsensor.engine.slots import slot_length, weigh
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Parts, Stateful
 from softsensor.engine.tags import Tags
@@ -41,8 +42,9 @@ class TagAverages(Stateful):
                     if later in self.revisions:
                         self._mark(later, [column])
 
-    def report(self, until: int) -> Iterator[tuple[int, Average]]:
-        """Those that end by `until`, and are new or have changed, each with its end."""
+    def report(self, until: int, fixed: Mapping[str, int]) -> Iterator[tuple[int, Average]]:
+        """Those that end by `until`, and are new or have changed, each with its end. A tag's hours before
+        its `fixed` time stay as they are."""
         tags, period, needed = self._tags, format_duration(HOUR), self._spec.averages.min_coverage
         due = sorted(hour for hour in self.due if hour + HOUR <= until)
         for hours in runs_of(due, HOUR, max(_TAG_HOURS_AT_ONCE // len(tags), 1)):
@@ -53,7 +55,7 @@ class TagAverages(Stateful):
                 revisions, moment = self.revisions.setdefault(hour, {}), to_datetime(hour)
                 for column in sorted({*self.due.pop(hour), *(held - revisions.keys())}):
                     name, share = tags.names[column], shares[column]
-                    if share and name not in self._spec.targets:
+                    if share and name not in self._spec.targets and hour >= fixed.get(name, hour):
                         revision = revisions[column] = revisions.get(column, -1) + 1
                         reason, uom = by_share(share, needed), tags.specs[column].uom
                         yield (

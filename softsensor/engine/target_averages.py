@@ -11,7 +11,8 @@ from softsensor.domain.records import Average
 from softsensor.domain.samples import Ints
 from softsensor.engine import validity
 from softsensor.engine.periods import Calendar, runs_of
-from softsensor.engine.slots import CELL, TargetSlots, slot_length
+from softsensor.engine.running import CELL
+from softsensor.engine.slots import TargetSlots, slot_length
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import Parts, Stateful
 
@@ -71,6 +72,20 @@ class TargetAverages(Stateful):
             ledger.due |= (
                 {start: touched[start] for start in touched.keys() & ledger.results} if only_sent else touched
             )
+
+    def catch_up(self, closed: int) -> None:
+        """Under other settings: drops periods of another clock, and gives the open day its earlier ones."""
+        for period, ledger in self.ledgers.items():
+            ledger.due = {s: end for s, end in ledger.due.items() if self._calendar.has(s, end, period)}
+        self.mark(np.array([closed]))
+        if DAY in self.ledgers:
+            period, short = self._rules.day_from, self.ledgers[self._rules.day_from]
+            midnight, now = (int(self._calendar.bounds(np.array([closed]), p)[0][0]) for p in (DAY, period))
+            starts = range(midnight, now, period)
+            for start, result in zip(starts, self._short(starts) if starts else (), strict=True):
+                if start not in short.due:
+                    short.results.setdefault(start, result)
+                    short.revisions.setdefault(start, 0)
 
     def report(self, ended_by: int, open_too: bool = False) -> Iterator[Outcome]:
         for period, ledger in self.ledgers.items():

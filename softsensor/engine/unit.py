@@ -29,6 +29,7 @@ from softsensor.engine.state import Parts, Stateful, decode, encode
 from softsensor.engine.stepper import Closure, Stepper
 from softsensor.engine.steps import step_of
 from softsensor.engine.tags import Tags
+from softsensor.engine.terms import Changes, changes_since, terms_of
 
 _SHORTEST_SILENCE = 30 * SECOND
 _MODEL_ALARMS = ("drift/", "input/")
@@ -100,14 +101,18 @@ class Engine(Stateful):
 
     def state(self) -> bytes:
         sensor = {"sensor": self.sensor, "model": self._model_key}
-        return encode(self.dump() | sensor | {"tags": self._tags.names})
+        return encode(self.dump() | sensor | {"tags": terms_of(self.spec, self._tags.names)})
 
     def restore(self, state: bytes | memoryview) -> None:
-        """Under another model, what was learned is dropped, and windows and averages are kept."""
+        """Under another model, what was learned is dropped, and windows and averages are kept.
+        Under other terms, a tag keeps what still means the same."""
         try:
             saved = decode(state)
             self._assemble(Tags(self.spec, saved["tags"]))
+            changes = changes_since(saved["tags"], self.spec)
+            _forget_converted(saved, changes)
             self.load(saved)
+            self.averages.carry_on(saved["averages"], changes)
             if self.sensor and saved["model"] == self._model_key:
                 self.sensor.load(saved["sensor"])
             else:
@@ -211,3 +216,12 @@ class Engine(Stateful):
             StepMeans(to_datetime(time), dict(compress(zip(names, means, strict=True), known)))
             for time, means, known in zip(times, table.tolist(), present, strict=True)
         ]
+
+
+def _forget_converted(saved: dict[str, Any], changes: Changes) -> None:
+    """Under another conversion a target starts afresh: nothing that was kept of it is in the new unit."""
+    averages = saved["averages"]
+    by_target = saved["stepper"]["readings"], averages["targets"], averages["outlooks"]
+    for name in (name for name, (then, now) in changes.items() if then.conversion != now.conversion):
+        for parts in (*by_target, saved["hurst"], saved["regimes"]):
+            parts.pop(name, None)
