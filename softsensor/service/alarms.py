@@ -1,6 +1,6 @@
 """A unit's active alarms, the engine's and the daemon's own alike."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from time import monotonic
 
 from softsensor.domain.durations import to_datetime
@@ -21,12 +21,20 @@ _HOLDS = {
     "reload": float("inf"),
     "subscription": float("inf"),
 }
+_NOTE = "alarms/"
+
+
+def clear_alarms_of_others(units: Collection[str], store: Store, outbox: Outbox) -> None:
+    """Those of a unit that has been removed would stay retained at the broker for ever."""
+    for unit in store.note_keys(_NOTE):
+        if unit not in units:
+            AlarmBoard(unit, store, outbox).clear_all()
 
 
 class AlarmBoard:
     def __init__(self, unit: str, store: Store, outbox: Outbox) -> None:
         self._unit, self._store, self._outbox = unit, store, outbox
-        self.active: dict[str, Alarm] = store.note(f"alarms/{unit}", dict[str, Alarm], {})
+        self.active: dict[str, Alarm] = store.note(_NOTE + unit, dict[str, Alarm], {})
         self._ends = {name: monotonic() + _HOLDS[name] for name in self.active if name in _HOLDS}
 
     def follow(self, records: Iterable[Record]) -> None:
@@ -39,11 +47,11 @@ class AlarmBoard:
                 log.info("Alarm cleared", unit=self._unit, name=alarm.name)
                 self.active.pop(alarm.name, None)
         if alarms:
-            self._store.put_note(f"alarms/{self._unit}", self.active)
+            self._store.put_note(_NOTE + self._unit, self.active)
 
     def set(self, name: str, message: str) -> None:
         self._ends[name] = monotonic() + _HOLDS[name]
-        if name not in self.active:
+        if name not in self.active or (name == "reload" and message != self.active[name].message):
             self._publish(name, True, message)
 
     def clear(self, name: str) -> None:
@@ -57,6 +65,10 @@ class AlarmBoard:
             self.clear(name)
         for name in sorted(engine_alarms.keys() - self.active.keys()):
             self._publish(name, True, engine_alarms[name])
+
+    def clear_all(self) -> None:
+        for name in sorted(self.active):
+            self.clear(name)
 
     def clear_lapsed(self) -> None:
         for name, end in list(self._ends.items()):

@@ -9,6 +9,7 @@ from time import monotonic
 from softsensor.config.settings import Settings
 from softsensor.payloads.router import REPLAY, Message, Router
 from softsensor.service import clock
+from softsensor.service.alarms import clear_alarms_of_others
 from softsensor.service.counters import Counters, Drops
 from softsensor.service.journal import NO_SAMPLES
 from softsensor.service.outbox import Destination, Outbox
@@ -54,7 +55,9 @@ class Hub:
         }
         with self.outbox.transaction():
             self.settings, self.router, self.units = settings, router, units
-            self.outbox.configure(settings.store, influx=settings.influxdb is not None)
+            if lost := self.outbox.configure(settings.store, influx=settings.influxdb is not None):
+                self.drop("", "influxdb_removed", lost, "the records that were waiting for it")
+            clear_alarms_of_others(settings.units, self.store, self.outbox)
             for name, unit in units.items():
                 if name in engines:
                     unit.adopt(recipes[name], engines[name])

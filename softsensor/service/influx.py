@@ -50,7 +50,8 @@ class Influx:
                 pieces += [piece[half:], piece[:half]]
                 if reply.status == _TOO_LARGE and len(piece) <= self._most_lines:
                     self._most_lines = half + 1 if len(piece) > 2 else 1
-            elif reply.status in _REFUSALS:
+            # A refusal that an empty body gets too is about something else, such as the address.
+            elif reply.status in _REFUSALS and await client.write([]) != reply:
                 self._hub.set_aside("influxdb", [(piece[0], str(reply))])
             else:
                 pieces.append(piece)

@@ -12,6 +12,7 @@ from softsensor.domain.errors import UserError
 
 _LONGEST_RETRY_AFTER = 3600  # seconds
 REMEDIES = {
+    400: "Check influxdb.url, and whether it needs http or https.",
     401: "Check the token, or username and password, under [influxdb].",
     403: "Give the token or account the right to write to the bucket.",
     404: 'Create the bucket, check org, and set api = "v1" for a server before 1.8.',

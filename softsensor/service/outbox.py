@@ -32,14 +32,18 @@ class Outbox:
         self.queues.setdefault("mqtt", Queue())
         self._unsaved = False
 
-    def configure(self, settings: StoreSettings, influx: bool) -> None:
+    def configure(self, settings: StoreSettings, influx: bool) -> int:
+        """Returns how many records were waiting for an InfluxDB that is no longer configured."""
         self._settings, self._unsaved = settings, True
         newest = self._db.execute("SELECT coalesce(max(id), 0) FROM parcels").fetchone()[0]
         if influx:
             self.queues.setdefault("influxdb", Queue(newest))
         elif "influxdb" in self.queues:
+            waiting = self.queues["influxdb"].records
             self.delivered("influxdb", newest)
             del self.queues["influxdb"]
+            return waiting
+        return 0
 
     def add(self, unit: str, parcels: Iterable[Parcel]) -> None:
         for parcel in parcels:

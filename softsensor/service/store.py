@@ -165,5 +165,10 @@ class Store:
         row = self.db.execute("SELECT body FROM notes WHERE key = ?", (key,)).fetchone()
         return unpack(unseal(row[0]), shape) if row else default
 
+    def note_keys(self, prefix: str) -> list[str]:
+        """Those that start so, without that start."""
+        keys = self.db.execute("SELECT key FROM notes").fetchall()
+        return [key.removeprefix(prefix) for (key,) in keys if key.startswith(prefix)]
+
     def put_note(self, key: str, value: Any) -> None:
         self.db.execute("REPLACE INTO notes VALUES (?, ?)", (key, seal(msgspec.msgpack.encode(value))))

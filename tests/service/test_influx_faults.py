@@ -78,6 +78,19 @@ def test_body_limit_and_a_bad_line_cost_that_line_alone(site, status):
     assert wait_until(lambda: site.alarm("rejected"))
 
 
+def test_refusal_that_is_not_about_the_lines_sets_nothing_aside(site):
+    fake = site.enter_context(FakeInflux())
+    fake.answer = lambda request: (400, "Client sent an HTTP request to an HTTPS server.")
+    site.configure(influx=fake)
+    daemon = site.run()
+    site.send(daemon, scans(0, 10))
+    assert "https" in daemon.wait_until(lambda: site.alarm("influxdb"))
+    fake.answer = lambda request: None
+    site.settle(daemon, BOTH)
+    assert sum(line.startswith("step_mean") for line in fake.accepted) == 22
+    assert daemon.status()["set_aside"] == []
+
+
 def test_line_that_real_influxdb_rejects_is_set_aside(site):
     influx = site.open_influx()
     assert (

@@ -4,6 +4,7 @@ import signal
 import pandas as pd
 import pytest
 
+from tests.service.fake_influx import FakeInflux
 from tests.service.oracle import assert_equals_backtest, from_mqtt
 from tests.service.site import in_process, scans, unit, whole_hours
 
@@ -50,8 +51,9 @@ def test_bad_configuration_or_bundle_is_refused_and_the_old_one_runs(site, train
             site.config.write_text('state_dir = "other"\n' + site.config.read_text())
         reload(daemon)
         assert words in daemon.events("Reload refused")[-1]["error"]
+        assert words in daemon.status()["units"]["a"]["alarms"]["reload"]
         site.send(daemon, trained.scans(180 * number, 180 * number + 179))
-    assert "horizn" in site.alarm("reload")
+    assert "Restart" in site.alarm("reload")
     assert_equals_backtest(from_mqtt(site.client, "softsensor/a/"), trained.results)
     site.configure(trained.unit())
     reload(daemon)
@@ -101,3 +103,16 @@ def test_new_step_and_cadence_keep_the_open_hour(site):
     reload(daemon)
     site.send(daemon, scans(31, 64))
     assert site.hours() == whole_hours(1)
+
+
+def test_what_is_removed_leaves_no_alarm_and_its_waiting_records_are_counted(site):
+    fake = site.enter_context(FakeInflux())
+    fake.answer = lambda request: (503,)
+    site.configure(unit("b") + unit() + 'limits = { "1h" = 1 }\n', influx=fake)
+    daemon = site.run()
+    site.send(daemon, scans(0, 61))
+    assert site.alarm("limit_exceeded_1h/NOx")
+    site.configure(unit("b"))
+    reload(daemon)
+    daemon.wait_until(lambda: site.alarm("limit_exceeded_1h/NOx") is False)
+    assert daemon.status()["counters"]["dropped"]["influxdb_removed"][""] > 61
