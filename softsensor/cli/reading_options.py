@@ -21,6 +21,7 @@ _OPTIONS = {
     "missing": ("NUMBER", 'A number that stands for "no value", or none; may be repeated.'),
     "good": ("CODE", "The number or word for a good sample in a quality column; may be repeated."),
     "decimal": ("MARK", "The decimal mark, where the numbers leave it open."),
+    "repeats": ("keep-one", "Read on although many samples share their tag and time and disagree."),
     "encoding": ("NAME", "The files' encoding, such as cp1250. Default: detected."),
     "start": ("TIME", "The time of the first row, for files without timestamps."),
     "interval": ("DURATION", "The time between rows, for files without timestamps."),

@@ -21,6 +21,8 @@ class HistorySettings(Section):
     """The codes or words in a quality column that mark a good sample."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the numbers leave it open."""
+    repeats: Literal["keep-one"] | None = None
+    """Read on although many samples share their tag and time and disagree."""
     encoding: str | None = None
     """The files' encoding, such as `"cp1252"`. Default: detected."""
     start: TimeText | None = None

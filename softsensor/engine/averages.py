@@ -53,7 +53,7 @@ class Averages(Stateful):
             return
         hour = int(self._calendar.bounds(np.array([self.closed]), HOUR)[0][0])
         for name, (then, now) in changes.items():
-            mixed = bool(then.conversion) and not now.target  # its open hour is part converted
+            mixed = not (now.target or then.mixes_with(now))  # then its open hour is left out
             self.fixed[name] = max(hour + HOUR * mixed, self.fixed.get(name, hour))
             if now.held_for and not len((signal := self._stepper.held[name]).time):
                 time, means = self._past_of(name)

@@ -2,7 +2,7 @@
 
 from math import inf, isnan, tanh
 
-from softsensor.domain.durations import MINUTE, format_duration, to_datetime, to_time
+from softsensor.domain.durations import DAY, MINUTE, format_duration, to_datetime, to_time
 from softsensor.domain.records import Outlook
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.clock import NEVER
@@ -78,9 +78,14 @@ class LimitWatch(Stateful):
                 doubt = f" That average is not valid: {average.reason}." if average.reason else ""
                 message = f"{self._target} averaged {average.value:.4g} from {since}, over {self._its_limit}."
                 self._alarms.set(self._exceedance, True, time, message + doubt)
-        elif newest and self.certain_until <= outcome.end and (average.valid or average.reason == OFF):
-            within = f"The last {self._period} mean was not over the limit."
-            self._alarms.set(self._exceedance, False, time, within if average.valid else "The unit is off.")
+        elif newest and self.certain_until <= outcome.end:
+            # A unit that runs part of the day may never have the hours that a valid day needs.
+            measured = average.valid or (
+                outcome.period == DAY and average.coverage >= self._rules.min_coverage
+            )
+            if measured or average.reason == OFF:
+                within = f"The last {self._period} mean was not over the limit."
+                self._alarms.set(self._exceedance, False, time, within if measured else "The unit is off.")
 
     def _warn(self, view: Projected, outlook: Outlook) -> None:
         """It clears after a calm stretch, or at once with a shutdown or a new period that looks safe."""

@@ -17,6 +17,10 @@ class Terms(msgspec.Struct, array_like=True):
     running_when: str | None = None
     conversion: dict | None = None
 
+    def mixes_with(self, other: "Terms") -> bool:
+        """Whether samples taken under the two may share an average."""
+        return (self.conversion, self.stamp) == (other.conversion, other.stamp)
+
 
 Changes = dict[str, tuple[Terms, Terms]]  # by tag: as they were, and as they are
 

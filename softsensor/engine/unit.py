@@ -110,7 +110,7 @@ class Engine(Stateful):
             saved = decode(state)
             self._assemble(Tags(self.spec, saved["tags"]))
             changes = changes_since(saved["tags"], self.spec)
-            _forget_converted(saved, changes)
+            _forget_incomparable(saved, changes)
             self.load(saved)
             self.averages.carry_on(saved["averages"], changes)
             if self.sensor and saved["model"] == self._model_key:
@@ -218,10 +218,10 @@ class Engine(Stateful):
         ]
 
 
-def _forget_converted(saved: dict[str, Any], changes: Changes) -> None:
-    """Under another conversion a target starts afresh: nothing that was kept of it is in the new unit."""
+def _forget_incomparable(saved: dict[str, Any], changes: Changes) -> None:
+    """Such a target starts afresh, as all that was kept of it is in another unit or of other times."""
     averages = saved["averages"]
     by_target = saved["stepper"]["readings"], averages["targets"], averages["outlooks"]
-    for name in (name for name, (then, now) in changes.items() if then.conversion != now.conversion):
+    for name in (name for name, (then, now) in changes.items() if not then.mixes_with(now)):
         for parts in (*by_target, saved["hurst"], saved["regimes"]):
             parts.pop(name, None)

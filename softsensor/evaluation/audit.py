@@ -99,6 +99,8 @@ def _over_run(estimates: pd.DataFrame, step: int, start: int, end: int) -> list[
 def cautions(result: TargetAudit) -> Iterator[str]:
     if left_out := len(result.runs) - len(result.paired):
         yield f"{left_out} of {len(result.runs)} runs are left out, as estimates cover under 75 % of each."
+    if len(sheets := result.runs["sheet"].unique()) > 1:
+        yield f"The runs are from the sheets {', '.join(map(repr, sheets))}."
     counts = result.paired["level"].value_counts()
     if (counts >= RUNS_A_LEVEL).sum() < LEVELS:
         yield f"A full PS-16 test has {RUNS_A_LEVEL} runs at each of {LEVELS} load levels. This has fewer."

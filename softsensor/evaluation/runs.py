@@ -22,14 +22,14 @@ _SPELLINGS = {
     "value": ("value", "reference"),
     "level": ("level", "loadlevel"),
     "load": ("load",),  # stands for the level where there is none
-    "date": ("date", "day"),
+    "date": ("date",),
 }
 _COLUMN = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
 _NEEDED = {"start", "end", "target", "value"}
 
 
 def read_runs(path: Path, unit: UnitSettings) -> pd.DataFrame:
-    """Columns start and end (milliseconds), target, value and level."""
+    """Columns start and end (milliseconds), target, value, level and sheet."""
     cells = _cells(path, unit)
 
     def refuse(wrong: np.ndarray | pd.Series, column: str, problem: str) -> None:
@@ -56,18 +56,18 @@ def read_runs(path: Path, unit: UnitSettings) -> pd.DataFrame:
     runs = pd.DataFrame({"start": start.astype(np.int64), "end": end.astype(np.int64), "target": targets})
     refuse(runs.duplicated(), "start", "as an earlier run of that target and length does. Remove one.")
     levels = cells["level"].str.casefold().replace("", "unnamed") if "level" in cells else "all"
-    return runs.assign(value=values, level=levels)
+    return runs.assign(value=values, level=levels, sheet=cells["sheet"])
 
 
 def _cells(path: Path, unit: UnitSettings) -> pd.DataFrame:
     """Of every sheet that lists runs."""
     sheets = open_sheets(path, unit.history.encoding)
-    frames = [frame for sheet in sheets if (frame := _listed(sheet)) is not None]
+    frames = {sheet.name: frame for sheet in sheets if (frame := _listed(sheet)) is not None}
     if not frames:
         raise UserError(
             f"{path}: no row names the columns. Put start, end, target, value, level above the runs."
         )
-    frame = pd.concat(frames).fillna("")
+    frame = pd.concat(frames, names=["sheet"]).reset_index("sheet").fillna("")
     frame = frame[(frame[["end", "target"]] != "").any(axis=1)].reset_index(drop=True)  # not a footer
     if frame.empty:
         raise UserError(f"{path}: it has no runs. Add a row for each below the header.")

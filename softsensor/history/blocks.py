@@ -15,7 +15,7 @@ from softsensor.domain.durations import MINUTE, parse_time
 from softsensor.domain.errors import UserError
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.history import numbers, quality, stamps
-from softsensor.history.head import NoTable
+from softsensor.history.head import TIME_NAME, NoTable
 from softsensor.history.layout import Layout, Panel, find_layout
 from softsensor.history.local_time import LocalClock
 from softsensor.history.sheets import Sheet, open_sheets
@@ -44,6 +44,7 @@ class Files:
         self._skipped: list[str] = []
         self._settings, self._timezone, self._need_times = settings, timezone, need_times
         self._sheets = [sheet for path in paths for sheet in self._laid_out(path, declared)]
+        self.have_quality = any(panel.validity for _, layout in self._sheets for panel in layout.panels)
         self._shows_day_first = cache(self._scan_dates)
         self._rows_numbered = 0
 
@@ -166,24 +167,29 @@ class Files:
 def _tables(sheet: Sheet, layout: Layout) -> Iterator[pa.Table]:
     text = [column for panel in layout.panels for column in panel.time if column not in layout.counted]
     text += [panel.tag for panel in layout.panels if panel.tag is not None]
-    return sheet.tables(layout.skip, len(layout.names), text, layout.decimal)
+    return sheet.tables(len(layout.top), len(layout.names), text, layout.decimal)
 
 
 def _refuse_other_header(table: pa.Table, untimed: Bools, sheet: Sheet, layout: Layout, panel: Panel) -> None:
-    """Exports that were pasted together may have their columns in another order."""
-    if not (untimed.any() and panel.time and (time_name := layout.names[panel.time[0]].lower())):
+    """Exports that were pasted together may have their columns in another order. A footer does no harm."""
+    rows = np.flatnonzero(untimed[: np.flatnonzero(~untimed).max(initial=0)])
+    if not (len(rows) and panel.time):
         return
-    rows = table.filter(untimed)
-    for column in (column for column in rows.columns if pa.types.is_string(column.type)):
-        names_time = pc.equal(pc.utf8_lower(pc.utf8_trim_whitespace(column)), time_name)
-        for row in rows.filter(names_time).to_pylist():
-            names = [numbers.tidy(str(cell or "")) for cell in row.values()]
-            footer = sum(map(bool, names)) < 2 or any(map(stamps.is_stamp, names))
-            if not footer and [*map(str.lower, names)] != [*map(str.lower, layout.names)]:
-                raise UserError(
-                    f"{sheet.label}: further down it has another header, {', '.join(names)[:100]!r}. "
-                    "Save each table as a file of its own, and give them all."
-                )
+    used = [*panel.values, *([] if panel.tag is None else [panel.tag])]
+    known = [[_heading(row[column]) for column in used] for row in layout.top]
+    cells, codes = numbers.distinct(table.column(panel.time[0]).take(rows))
+    own = _heading(layout.names[panel.time[0]])
+    names_time = [bool(name and (name == own or TIME_NAME.fullmatch(name))) for name in map(_heading, cells)]
+    for row in table.select(used).take(rows[np.array(names_time)[codes]]).to_pylist():
+        if [*map(_heading, row.values())] not in known:
+            raise UserError(
+                f"{sheet.label}: further down it has another header, with {[*row.values()]!r:.100}. "
+                "Save each table as a file of its own, and give them all."
+            )
+
+
+def _heading(cell: object) -> str:
+    return numbers.tidy(str(cell or "")).strip('\ufeff#" ').removesuffix(".0").casefold()
 
 
 def _series(table: pa.Table, panel: Panel) -> Iterator[tuple[tuple[str, ...], slice | Ints]]:

@@ -15,13 +15,13 @@ from softsensor.history.sheets import BLANKS, Sheet
 
 Kind = Literal["blank", "stamp", "clock", "number", "text"]
 
-_TIME_NAME = re.compile(
+TIME_NAME = re.compile(
     r"_?((date|local|utc|unix|event)?[ _]?time[ _]?(stamp|string)?|ts|epoch"
     r"|date|datum|zeit(stempel|punkt)?|heure|fecha|дата|время|时间|日期|日時|시간|일시)"
     r"([ _]?[(\[]?(utc|ms|s)[)\]]?)?",
     re.IGNORECASE,
 )
-_HOUR_NAME = re.compile(r"(op[ _]?)?hour|hr|stunde|heure|hora", re.IGNORECASE)
+_HOUR_NAME = re.compile(r"(op[ _]?)?hour|stunde|heure|hora", re.IGNORECASE)
 _UOM = re.compile(r"\[.*]|\(.*\)|%|°.|deg ?.|pp[mb]|m?bar|[kM]?(Pa|W)|.{1,4}/(N?m[3³]|h|s)")
 _ANNOTATIONS = ("#group", "#datatype", "#default")  # InfluxDB's
 _JUDGED_CELLS = 20
@@ -42,13 +42,13 @@ class Head:
         self.kinds = _column_kinds(filled[max(1, len(filled) // 3) :])  # clear of titles
         if "number" not in self.kinds and "stamp" not in self.kinds:
             raise NoTable(f"{self.label}: it holds no table of numbers. Give a CSV, xlsx or Parquet export.")
-        self.skip, header = self._find_header(rows)
-        self.rows = [row for row in rows[self.skip :] if any(row)]
+        skip, header = self._find_header(rows)
+        self.top, self.rows = rows[:skip], [row for row in rows[skip:] if any(row)]
         self.kinds = _column_kinds(self.rows)
         self.above = rows[header - 1] if header else [""] * width
         self.names = [numbers.tidy(name) for name in rows[header]]
         # Separators may trail the header but not the data, or the reverse.
-        usual = mode(len(row) for row in sheet.head[self.skip :] if row)
+        usual = mode(len(row) for row in sheet.head[skip:] if row)
         named = len(sheet.head[header])
         if 2 * sum(any(row[named:]) for row in self.rows) > len(self.rows):
             raise UserError(f"{self.label}: its rows have more cells than its header. Name every column.")
@@ -63,14 +63,14 @@ class Head:
         return [row[column] for row in self.rows if row[column]]
 
     def named_as_time(self, column: int) -> bool:
-        return bool(_TIME_NAME.fullmatch(self.names[column])) and self.kinds[column] != "blank"
+        return bool(TIME_NAME.fullmatch(self.names[column])) and self.kinds[column] != "blank"
 
     def _holds_clocks(self, column: int) -> bool:
         cells = self.cells(column) or [""]
-        if _HOUR_NAME.fullmatch(self.names[column]) and not any(
-            map(stamps.has_clock, self.cells(column - 1))
-        ):
-            cells = stamps.as_clocks(pa.array(cells)).to_pylist()
+        dates = self.cells(column - 1)
+        hourly = 2 * len(set(dates)) <= len(dates) and not any(map(stamps.has_clock, dates))
+        if hourly and _HOUR_NAME.fullmatch(self.names[column]):
+            cells = stamps.as_clocks(pa.chunked_array([cells])).to_pylist()
         return all(map(stamps.is_clock, cells))
 
     def _find_header(self, rows: list[list[str]]) -> tuple[int, int]:
@@ -88,7 +88,7 @@ class Head:
 
         def merit(index: int) -> tuple[bool, bool, int, bool]:
             """Titles are short, and a row of units comes after the names."""
-            names_time = any(map(_TIME_NAME.fullmatch, rows[index]))
+            names_time = any(map(TIME_NAME.fullmatch, rows[index]))
             names = (
                 full[index] and 2 * sum(bool(_UOM.fullmatch(cell)) for cell in rows[index]) < fullness[index]
             )

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import mode
 
 import numpy as np
 import pyarrow as pa
@@ -37,7 +36,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Layout:
-    skip: int  # rows before the data
+    top: list[list[str]]  # the rows before the data
     names: list[str]
     decimal: str | None
     panels: list[Panel]
@@ -55,17 +54,16 @@ def find_layout(sheet: Sheet, stem: str, settings: HistorySettings, declared: Co
         if name and head.kinds[column] not in ("stamp", "clock") and column not in candidates
     ]
     panels = _long_panel(head, times, others, settings) or [
-        _wide_panel(head, time, columns, [sheet.name or stem, stem], settings, declared)
+        _wide_panel(head, time, columns, [stem, sheet.name], settings, declared)
         for time, columns in _spans(head, times, others)
     ]
     cells = [row[column] for row in head.rows for panel in panels for column in panel.values]
     decimal = settings.decimal or numbers.decimal_mark(cells)
-    if not (decimal or sheet.points_are_decimal) and any(
-        cell.isdecimal() and len(cell) > 1 for cell in cells
-    ):
-        decimal = numbers.OPEN  # beside whole numbers, 1.071 may be one too
+    whole = sum(cell.isdecimal() and len(cell) > 1 for cell in cells)
+    if not (decimal or sheet.points_are_decimal) and whole >= sum("." in cell for cell in cells):
+        decimal = numbers.OPEN  # among whole numbers, 1.071 may be one too
     counted = {time[0] for time in times if head.kinds[time[0]] == "number"}
-    return Layout(head.skip, head.names, decimal, panels, counted)
+    return Layout(head.top, head.names, decimal, panels, counted)
 
 
 def _time_columns(head: Head, settings: HistorySettings) -> list[int]:
@@ -121,13 +119,6 @@ def _which_time(head: Head, times: Sequence[Time]) -> UserError:
     return UserError(f"{head.label}: {names} could each be the time. " + remedy("Name one", "time_column"))
 
 
-def _which_is_good(head: Head, column: int) -> UserError:
-    return UserError(
-        f"{head.label}: column {head.names[column]!r} holds {mode(head.cells(column))!r}, which is good in "
-        "some systems and bad in others. " + remedy("Give the code of a good sample", "good")
-    )
-
-
 def _value_columns(head: Head) -> list[int]:
     return [column for column, name in enumerate(head.names) if _VALUE_NAME.fullmatch(name)]
 
@@ -151,7 +142,10 @@ def _long_panel(head: Head, times: list[Time], others: list[int], settings: Hist
     if len(times) > 1:
         raise _which_time(head, times)
     if checks and not quality.understood(head.names[checks[0]], head.cells(checks[0]), settings.good):
-        raise _which_is_good(head, checks[0])
+        raise UserError(
+            f"{head.label}: column {head.names[checks[0]]!r} holds {head.cells(checks[0])[0]!r}, which "
+            "is good in some systems and bad in others. " + remedy("Give the code of a good sample", "good")
+        )
     return [Panel(times[0], {values[0]: ""}, dict(zip(values, checks, strict=False)), tags[0])]
 
 
@@ -172,16 +166,13 @@ def _wide_panel(
     settings: HistorySettings,
     declared: Collection[str],
 ) -> Panel:
-    """`titles` may name a tag that its column does not."""
+    """`titles` may name a tag that its column does not: the first, unless another is declared."""
     values: dict[int, str] = {}
     validity: dict[int, int] = {}
     for column in columns:
         name = head.names[column]
         subject = quality.vouches_for(name)
-        understood = subject is not None and quality.understood(name, head.cells(column), settings.good)
-        if subject is not None and not understood and quality.is_surely_one(name, head.cells(column)):
-            raise _which_is_good(head, column)
-        if understood:
+        if subject is not None and quality.understood(name, head.cells(column), settings.good):
             # A bare "Quality" speaks for the tags since the last such column.
             vouched = [
                 c for c in values if (head.names[c].casefold() == subject if subject else c not in validity)

@@ -18,6 +18,8 @@ from softsensor.history.intake import Intake, folded
 from softsensor.history.markers import find_markers, marker_notes
 from softsensor.history.repeats import repeat_notes
 
+_OWN_CODES = remedy("If a quality column has codes of its own, give the good one", "good")
+
 
 class History:
     """Samples that can be read any number of times, in bounded memory."""
@@ -97,15 +99,21 @@ def open_files(
         intake = Intake(
             chain(files.blocks(), stored), configured, lambda name: [m for m in taken if name in markers[m]]
         )
-    notes += repeat_notes(intake.spool, list(intake.surveys), timezone)
+    notes += repeat_notes(intake.spool, list(intake.surveys), timezone, strict=not settings.repeats)
+    lost = [name for name, survey in intake.surveys.items() if survey.rejected and not survey.count]
+    if lost and files.have_quality:
+        notes.append(f"No cell of {lost[0]!r} counts. {_OWN_CODES}")
     if garbled := [name for name in intake.surveys if "\ufffd" in name]:
         notes.append(
             f"The name {garbled[0]!r} has unreadable letters, so several tags may pass for one. "
             + remedy("Give the files' encoding", "encoding")
         )
     if not any(survey.count for survey in intake.surveys.values()):
+        hint = [_OWN_CODES] if any(survey.rejected for survey in intake.surveys.values()) else []
         source = ", ".join(map(str, paths)) or "The history"
         raise UserError(
-            " ".join([f"{source}: no row has both a time and a number. Check the export.", *files.notes])
+            " ".join(
+                [f"{source}: no row has both a time and a number. Check the export.", *files.notes, *hint]
+            )
         )
     return History(intake, files.notes + notes, taken)

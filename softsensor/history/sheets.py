@@ -28,7 +28,6 @@ _PIECE = 1 << 16
 _PARSERS = 2  # threads, each with a block in memory
 _SEPARATORS = "\t;|,"  # the comma last, as it also occurs in numbers
 _WORDLESS = re.compile(r"[\d\WTZ]*")
-_UNNAMED = re.compile(r"(Sheet|Tabelle|Feuil|Hoja|Лист) ?\d+")
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1251", "gb18030", "cp932", "cp949",
@@ -38,7 +37,7 @@ BLANKS = frozenset({"", "null", "NULL", "NaN", "nan"})
 
 class Sheet(Protocol):
     label: str  # its name in messages
-    name: str  # where a workbook has several
+    name: str  # within a workbook
     head: list[list[str]]
     points_are_decimal: bool  # also in 1.071
 
@@ -179,8 +178,7 @@ def _worksheets(path: Path) -> Iterator[Sheet]:
             rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python()
             csv.writer(text, delimiter="\t").writerows(map(_cell_text, row) for row in rows)
             label = f"{path}, sheet {name!r}" if len(book.sheet_names) > 1 else str(path)
-            own = name if len(book.sheet_names) > 1 and not _UNNAMED.fullmatch(name) else ""
-            yield _Text(label, partial(io.StringIO, text.getvalue(), None), own, points_are_decimal=True)
+            yield _Text(label, partial(io.StringIO, text.getvalue(), None), name, points_are_decimal=True)
     except CalamineError as error:
         raise _unreadable(str(path), error) from None
 

@@ -58,12 +58,19 @@ def is_clock(cell: str) -> bool:
     return bool(re.fullmatch(f"{_CLOCK}|{_SPAN}", tidy(cell).lower())) and not re.fullmatch(r"\d+\.\d+", cell)
 
 
-def as_clocks(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+def as_clocks(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Times of day from a column that may hold bare hours, or spans, which count by their start."""
     cells = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    return pc.replace_substring_regex(
-        pc.replace_substring_regex(cells, r"^\d\d?$", r"\0:00"), f"^{_SPAN}$", r"\1"
-    )
+    spans = cells.filter(pc.match_substring_regex(cells, f"^{_SPAN}$")).unique().to_pylist()
+    if spans and all(map(_is_span, spans)):
+        cells = pc.replace_substring_regex(cells, f"^{_SPAN}$", r"\1")
+    return pc.replace_substring_regex(cells, r"^([01]?\d|2[0-4])$", r"\0:00")
+
+
+def _is_span(cell: str) -> bool:
+    """09:00-05:00 is a time and its zone."""
+    hour, minute, next_hour, next_minute = map(int, re.findall(r"\d+", cell))
+    return " " in cell or (60 * (next_hour - hour) + next_minute - minute) % 1440 <= 60
 
 
 def is_compact(cell: str) -> bool:

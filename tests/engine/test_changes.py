@@ -82,6 +82,25 @@ def test_the_open_day_is_whole_under_other_periods(settings, days):
     assert averages(feed(new, minutes(720, 1441, NOx=190)), period="24h") == days
 
 
+def test_another_stamp_mixes_no_hours():
+    old, new = engine(step="1h"), engine(step="1h", target={"stamp": "end"})
+    changed(old, new, [("NOx", DAY + hour * HOUR, 100.0) for hour in range(13)])
+    records = feed(new, [("NOx", DAY + hour * HOUR, 300.0) for hour in (13, 14)])
+    assert averages(records)[12] == (300, True)
+
+
+def test_a_unit_that_never_runs_a_valid_day_still_clears_its_exceedance():
+    unit = engine(
+        target={"limits": {"24h": 200}}, running_when="steam > 10", averages={"preset": "45-minutes"}
+    )
+    shifts = {
+        "steam": lambda minute: 57 * (minute % 1440 < 960),
+        "NOx": lambda minute: 250 - 80 * (minute >= 1440),
+    }
+    raised, cleared = of(feed(unit, minutes(0, 2881, **shifts)), "alarm", name="limit_exceeded_24h/NOx")
+    assert raised.active and label(cleared) == DAY + 48 * HOUR
+
+
 def test_an_hour_without_readings_clears_no_exceedance():
     reading = lambda minute: [250, np.nan, 150, 150][int(minute // 60)]  # noqa: E731
     records = feed(engine(target={"limits": {"1h": 200}}), minutes(0, 181, NOx=reading, O2=6))

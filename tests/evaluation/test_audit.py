@@ -97,7 +97,8 @@ def test_runs_on_a_sheet_for_each_level(stack_test, unit, tmp_path):
     with pd.ExcelWriter(tmp_path / "runs.xlsx") as book:
         for level, rows in pd.read_csv(tmp_path / "runs.csv").groupby("load level", sort=False):
             rows.assign(load=450).to_excel(book, sheet_name=level, index=False)
-    assert read_runs(tmp_path / "runs.xlsx", unit).equals(read_runs(tmp_path / "runs.csv", unit))
+    runs = read_runs(tmp_path / "runs.csv", unit)
+    assert read_runs(tmp_path / "runs.xlsx", unit).equals(runs.assign(sheet=runs["level"]))
 
 
 def test_times_of_day_beside_a_date(unit, tmp_path):
@@ -115,7 +116,7 @@ def test_runs_as_a_german_spreadsheet_saves_them(unit, tmp_path):
     (tmp_path / "runs.csv").write_bytes(text.encode("cp1252"))
     start = parse_time("2025-03-14T08:00Z")
     assert read_runs(tmp_path / "runs.csv", unit).values.tolist() == [
-        [start, start + 21 * MINUTE, "NOx", 1204.5, "all"]
+        [start, start + 21 * MINUTE, "NOx", 1204.5, "all", ""]
     ]
 
 

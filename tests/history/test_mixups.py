@@ -44,6 +44,7 @@ def test_an_overlap_that_differs_in_its_last_row_or_by_rounding_is_noted(read):
     (note,) = read(cut_short.to_csv(), FRAME[40:].to_csv()).notes
     assert "disagree on 1 value(s), as 'NOx' at 2025-03-13T01:00:00Z with 3 and 149" in note
     assert "192 value(s)" in read(CLEAN, (FRAME + 0.4).to_csv()).notes[0]
+    assert read((FRAME / 1000).to_csv(), (FRAME / 1000).round(1).to_csv()).notes
     assert read(CLEAN, CLEAN).notes == []
 
 
@@ -54,14 +55,27 @@ def test_step_means_may_differ_from_a_files_samples(write):
 
 
 def test_times_that_have_lost_their_hours_are_refused(read):
-    with pytest.raises(UserError, match=r"184 value.* may lack their hours"):
-        read(FRAME.assign(NOx=FRAME["NOx"] ** 3).to_csv(date_format="%Y-%m-%d"))
+    text = FRAME.assign(NOx=FRAME["NOx"] ** 3).to_csv(date_format="%Y-%m-%d")
+    with pytest.raises(UserError, match=r"184 value.* may lack their hours.*--repeats"):
+        read(text)
+    assert [value for tag, _, value in read(text, repeats="keep-one").rows if tag == "flow"] == [
+        950,
+        974,
+        998,
+        1022,
+    ]
 
 
 @pytest.mark.parametrize("hour", ["{0}", "{0:02}:00 - {1:02}:00", "{0:02}:00-{1:02}:00"])
 def test_an_hour_beside_the_date(read, hour):
     dated = FRAME.set_index([HOURS.date, [hour.format(h, h + 1) for h in HOURS.hour]])
     assert read(dated.to_csv(index_label=["Date", "Hour"])).rows == read(CLEAN).rows
+
+
+def test_a_zone_is_no_span_and_a_days_hours_are_no_time(read):
+    zoned = FRAME.set_index([HOURS.date, HOURS.strftime("%H:%M-05:00")]).to_csv(index_label=["Date", "Time"])
+    assert read(zoned).rows == read(FRAME.shift(5, freq="1h").to_csv()).rows
+    assert read("Date,Op Hour,NOx\n2025-03-11,16,1\n2025-03-12,24,2\n").names == ("Op Hour", "NOx")
 
 
 @pytest.mark.parametrize("spelling", ["%Y%m%d%H", "%y%m%d%H%M", "%y-%m-%d %H:%M", "%m.%d.%Y %H:%M"])
@@ -90,18 +104,17 @@ def test_a_point_among_whole_numbers_may_part_thousands(read, monkeypatch, judge
     assert read((FRAME / 10).to_csv(sep=";", float_format="%.3f")).rows == read((FRAME / 10).to_csv()).rows
 
 
-def test_pasted_exports_must_have_the_same_columns(read):
-    assert (
-        read(FRAME[:50].to_csv() + FRAME[50:].to_csv() + "Time,2025-04-01 10:00,\n").rows == read(CLEAN).rows
-    )
-    with pytest.raises(UserError, match="another header, 'time, flow, NOx'"):
-        read(FRAME[:50].to_csv() + FRAME[50:][["flow", "NOx"]].to_csv())
+@pytest.mark.parametrize("time", ["time", "\ufefftime", "# Timestamp"])
+def test_pasted_exports_must_have_the_same_columns(read, time):
+    first, footer = FRAME[:50].to_csv(), "Time,Min,Max\n"
+    assert read(first + FRAME[50:].to_csv(index_label=time) + footer).rows == read(CLEAN).rows
+    with pytest.raises(UserError, match=r"another header, with \['flow', 'NOx'\]"):
+        read(first + FRAME[50:][["flow", "NOx"]].to_csv(index_label=time))
 
 
-def test_a_sheet_names_its_value_and_one_without_times_is_left_out(read, workbook):
-    sheets = {name: FRAME[[name]].set_axis(["Value"], axis=1) for name in FRAME}
+def test_a_sheet_without_times_is_left_out(read, workbook):
     limits = pd.DataFrame({"Limit": [200, 50]}, pd.Index(["NOx", "CO"], name="Gas"))
-    history = read(workbook(Limits=limits, **sheets))
+    history = read(workbook(Limits=limits, Data=FRAME))
     assert history.rows == read(CLEAN).rows
     assert ["'Limits' is left out" in note for note in history.notes] == [True]
 
@@ -110,24 +123,15 @@ def test_a_configured_name_wins_for_a_value_column(workbook, write):
     unit = UnitSettings(topics="#", step="1h", targets={"NOx": {}})
     values = FRAME[["NOx"]].set_axis(["Value"], axis=1)
     by_month = workbook("NOx.xlsx", March=values[:50], April=values[50:])
-    for path in (by_month, write(",NOx\n" + values.to_csv())):
+    for path in (by_month, workbook(NOx=values), write(",NOx\n" + values.to_csv())):
         assert open_history([path], unit).names == ("NOx",)
 
 
-@pytest.mark.parametrize(
-    ("column", "good", "bad", "asked"),
-    [
-        ("NOx_valid", "Y", "N", False),
-        ("NOx status", "Normal", "Invalid", False),
-        ("NOx status", "Fine", "Bad", True),
-    ],
-)
-def test_words_of_quality(read, column, good, bad, asked):
-    text = FRAME.assign(**{column: [bad] + [good] * 95}).to_csv()
-    if asked:
-        with pytest.raises(UserError, match=f"{column!r} holds {good!r}.*--good"):
-            read(text)
-    assert read(text, good=[good.upper()] if asked else None).rows == read(CLEAN).rows[1:]
+def test_words_of_quality(read):
+    assert read(FRAME.assign(NOx_valid=["N"] + ["Y"] * 95).to_csv()).rows == read(CLEAN).rows[1:]
+    text = FRAME.assign(NOx_status=["Bad"] + ["Normal"] * 95).to_csv()
+    assert "No cell of 'NOx' counts" in read(text).notes[0] and "--good" in read(text).notes[0]
+    assert read(text, good="NORMAL").rows == read(CLEAN).rows[1:]
 
 
 def test_one_tag_in_two_letter_cases_is_refused(write):
