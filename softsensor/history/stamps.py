@@ -174,7 +174,11 @@ def _by_parts(
     undecided = np.flatnonzero(parts.open & (a != b))
     swapped = parts.open & bool(len(undecided) and not day_first(cells[undecided[0]].as_py()))
     swapped |= np.isnan(a)  # as in "Mar 14, 2025"
-    swapped |= (pattern == "month-first") & (a < 32) & ~np.isnan(b)  # also with points
+    if pattern == "month-first" and (dotted := (a < 32) & ~np.isnan(b) & ~parts.open).any():
+        raise UserError(
+            f"{label}: points, as in {cells[dotted.argmax()].as_py()!r}, usually put the day first. "
+            + remedy('Give the month-first pattern, such as "%m/%d/%Y %H:%M",', "time_format")
+        )
     a, b = np.fmax(a, parts.month("a")), np.fmax(b, parts.month("b"))
     year = np.where(a > 31, a, np.where(c < 100, c + 2000, c))
     month, day = np.where(swapped, a, b), np.where(a > 31, c, np.where(swapped, b, a))

@@ -86,10 +86,14 @@ def test_dates_that_would_pass_for_others_need_their_pattern(read, spelling):
     assert read(text, time_format=spelling).rows == read(CLEAN).rows
 
 
-def test_the_order_that_is_given_holds_for_points_too_and_is_checked(read):
-    assert (
-        read(FRAME.to_csv(date_format="%m.%d.%Y %H:%M"), time_format="month-first").rows == read(CLEAN).rows
+def test_the_order_that_is_given_is_checked(read):
+    german, american = (
+        FRAME[:24].to_csv(date_format="%d.%m.%Y %H:%M"),
+        FRAME[24:48].to_csv(date_format="%m/%d/%Y %H:%M"),
     )
+    with pytest.raises(UserError, match="usually put the day first"):
+        read(german, american, time_format="month-first")
+    assert read(german, american, time_format="%m/%d/%Y %H:%M").rows == read(FRAME[:48].to_csv()).rows
     with pytest.raises(UserError, match="another order"):
         read(FRAME.to_csv(date_format="%d/%m/%Y %H:%M"), time_format="month-first")
 
