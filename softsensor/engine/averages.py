@@ -51,7 +51,7 @@ class Averages(Stateful):
         """After loading `saved`, which may be from other settings."""
         if self.closed == NEVER:
             return
-        hour = int(self._calendar.bounds(np.array([self.closed]), HOUR)[0][0])
+        hour, _ = self._calendar.around(self.closed, HOUR)
         for name, (then, now) in changes.items():
             mixed = not (now.target or then.mixes_with(now))  # then its open hour is left out
             self.fixed[name] = max(hour + HOUR * mixed, self.fixed.get(name, hour))

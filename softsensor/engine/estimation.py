@@ -60,8 +60,9 @@ class Estimation(Stateful):
         results = []
         for place, target in enumerate(self._targets):
             came, own = arrivals[target.name], network[:, place, None]
-            due = np.maximum(came.at, came.step + 1)  # an estimate never uses the reading of its own step
-            lessons = Lessons(due, came.step, target.standardise(came.value))[came.teaches & self._learns]
+            lessons = Lessons(came.due, came.step, target.standardise(came.value))[
+                came.teaches & self._learns
+            ]
             features = estimate_features(inputs, before, own, steps * self._step)
             results.append(self.trackers[target.name].run(steps, own, features, widen, lessons))
         value, half_width, unaided, outage_width = np.concatenate(results, axis=2) * self._scale

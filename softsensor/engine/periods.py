@@ -43,8 +43,10 @@ class Calendar:
             starts[row:stop], ends[row:stop], row = start, end, stop
         return starts, ends
 
-    def has(self, start: int, end: int, period: int) -> bool:
-        return np.array_equal(self.bounds(np.array([start]), period), [[start], [end]])
+    def around(self, moment: int, period: int) -> tuple[int, int]:
+        """`bounds`, for one moment."""
+        starts, ends = self.bounds(np.array([moment]), period)
+        return int(starts[0]), int(ends[0])
 
     def local(self, moment: int, form: str = "%H:%M") -> str:
         return to_datetime(moment).astimezone(self._zone).strftime(form)

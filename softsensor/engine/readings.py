@@ -42,6 +42,11 @@ class Arrivals:
     faults: list[Fault]
     down: Bools  # for each of the closed steps
 
+    @property
+    def due(self) -> Ints:
+        """The first step whose estimate may use each: never the one that it describes."""
+        return np.maximum(self.at, self.step + 1)
+
 
 class _Judge(Stateful):
     """Follows readings that come in the order of their steps."""
@@ -135,10 +140,11 @@ class Readings(Stateful):
         """The steps whose readings are all in, but for those that are off or have had their turn."""
         steps = np.array(sorted(step for step in self.open if step + self._lag <= through), np.int64)
         taken = [self.open.pop(step) for step in steps.tolist()]
-        wanted = self._table.running_at(steps)
-        if old := int(steps.searchsorted(closed - max(self._lag, LATE_STEPS), side="right")):
-            wanted = np.concatenate([self._running.throughout(steps[:old]), wanted[old:]])
-        wanted = wanted & np.isnan(self.judged.at(steps))
+        old = int(steps.searchsorted(closed - max(self._lag, LATE_STEPS), side="right"))
+        ran = self._table.running_at(steps[old:])
+        if old:
+            ran = np.concatenate([self._running.throughout(steps[:old]), ran])
+        wanted = ran & np.isnan(self.judged.at(steps))
         self.judged.put(steps, np.ones(len(steps)))
         return steps[wanted], list(compress(taken, wanted.tolist()))
 

@@ -75,13 +75,13 @@ class TargetAverages(Stateful):
 
     def catch_up(self, closed: int) -> None:
         """Under other settings: drops periods of another clock, and gives the open day its earlier ones."""
+        around = self._calendar.around
         for period, ledger in self.ledgers.items():
-            ledger.due = {s: end for s, end in ledger.due.items() if self._calendar.has(s, end, period)}
+            ledger.due = {s: end for s, end in ledger.due.items() if around(s, period) == (s, end)}
         self.mark(np.array([closed]))
         if DAY in self.ledgers:
             period, short = self._rules.day_from, self.ledgers[self._rules.day_from]
-            midnight, now = (int(self._calendar.bounds(np.array([closed]), p)[0][0]) for p in (DAY, period))
-            starts = range(midnight, now, period)
+            starts = range(around(closed, DAY)[0], around(closed, period)[0], period)
             for start, result in zip(starts, self._short(starts) if starts else (), strict=True):
                 if start not in short.due:
                     short.results.setdefault(start, result)

@@ -63,7 +63,7 @@ class Wording(Stateful):
         numbers.append(estimates.uncorrected[:, place])
         newest = np.maximum.accumulate(np.concatenate([[self.newest_reading], came.step]))
         self.newest_reading = int(newest[-1])
-        used = newest[np.maximum(came.at, came.step + 1).searchsorted(about.steps, side="right")].tolist()
+        used = newest[came.due.searchsorted(about.steps, side="right")].tolist()
         statuses = self._statuses(about, came, self._model.estimator.lookback)
         records = [
             Estimate(
