@@ -95,11 +95,12 @@ def _spans(path: Path, cells: pd.DataFrame, unit: UnitSettings) -> tuple[Floats,
     bare = np.zeros(len(texts), bool)
     if "date" in cells:
         bare = texts.map(stamps.is_clock).to_numpy(bool)
-        dates = pd.concat([cells["date"].replace("", None).ffill().fillna("")] * 2, ignore_index=True)
-        texts = texts.mask(bare, dates.str.replace(r"[ T]00:00.*", "", regex=True) + " " + texts)
+        dates = cells["date"].replace("", None).ffill().fillna("").tolist()
+        dated = stamps.joined(pa.chunked_array([dates, dates]), pa.chunked_array([texts.tolist()]))
+        texts = texts.mask(bare, pd.Series(dated.to_pylist()))
     clock, zoned = _clocks(path, texts.tolist(), unit)
-    start, end = np.split(clock, 2)
-    end += DAY * (bare[len(cells) :] & (end < start - DAY / 2))
+    ends = slice(len(cells), None)
+    clock[ends] += DAY * (bare[ends] & (clock[ends] < clock[: len(cells)] - DAY / 2))
     start, end = np.split(np.where(zoned, clock, LocalClock(unit.timezone).to_utc(clock)), 2)
     return start, end
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from softsensor.config.history import HistorySettings, remedy
 from softsensor.domain.durations import MINUTE, parse_time
@@ -113,8 +112,7 @@ class Files:
             return stamps.from_numbers(numbers.to_numbers(table.column(panel.time[0]), "."))
         cells = table.column(panel.time[0])
         if len(panel.time) == 2:
-            date = pc.replace_substring_regex(cells.cast(pa.string()), r"[ T]00:00.*", "")
-            cells = pc.binary_join_element_wise(date, stamps.as_clocks(table.column(panel.time[1])), " ")
+            cells = stamps.joined(cells, stamps.as_clocks(table.column(panel.time[1])))
         day_first = partial(self._day_first, index)
         label = self._sheets[index][0].label
         return stamps.from_cells(cells.combine_chunks(), self._settings.time_format, day_first, label)

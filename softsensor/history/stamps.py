@@ -67,6 +67,12 @@ def as_clocks(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(cells, r"^([01]?\d|2[0-4])$", r"\0:00")
 
 
+def joined(dates: pa.ChunkedArray, clocks: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A spreadsheet's dates may carry a midnight of their own."""
+    days = pc.replace_substring_regex(dates.cast(pa.string()), r"[ T]00:00.*", "")
+    return pc.binary_join_element_wise(days, clocks, " ")
+
+
 def _is_span(cell: str) -> bool:
     """09:00-05:00 is a time and its zone."""
     hour, minute, next_hour, next_minute = map(int, re.findall(r"\d+", cell))
@@ -141,7 +147,8 @@ class _Parts:
         self._parts = pc.extract_regex(pc.binary_join(words, " "), _STAMP)
         self.a, self.b, self.c = map(self.number, "abc")
         # 14.03.2025 is day first wherever it is written; 03/04/2025 is not.
-        self.open = (self.a < 32) & ~np.isnan(self.b) & ~self.equals("mark", ".")
+        either, points = (self.a < 32) & ~np.isnan(self.b), self.equals("mark", ".")
+        self.open, self.dotted = either & ~points, either & points
 
     def read(self, part: str, meaning: Callable[[str], float]) -> Floats:
         coded = pc.struct_field(self._parts, part).fill_null("").dictionary_encode()
@@ -174,9 +181,9 @@ def _by_parts(
     undecided = np.flatnonzero(parts.open & (a != b))
     swapped = parts.open & bool(len(undecided) and not day_first(cells[undecided[0]].as_py()))
     swapped |= np.isnan(a)  # as in "Mar 14, 2025"
-    if pattern == "month-first" and (dotted := (a < 32) & ~np.isnan(b) & ~parts.open).any():
+    if pattern == "month-first" and parts.dotted.any():
         raise UserError(
-            f"{label}: points, as in {cells[dotted.argmax()].as_py()!r}, usually put the day first. "
+            f"{label}: points, as in {cells[parts.dotted.argmax()].as_py()!r}, usually put the day first. "
             + remedy('Give the month-first pattern, such as "%m/%d/%Y %H:%M",', "time_format")
         )
     a, b = np.fmax(a, parts.month("a")), np.fmax(b, parts.month("b"))
