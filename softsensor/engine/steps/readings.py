@@ -24,6 +24,7 @@ class Readings(Value, frozen=True):
     at: Ints  # the step at which each believed reading was complete
     step: Ints  # the step that it describes
     value: Floats
+    uncertainty: Floats  # standard, in the target's units. 0 where none is stated, as for an analyser
     teaches: Bools  # an outlying reading counts and is scored, but nothing is learned from it
     faults: tuple[Fault, ...]
     down: Bools  # for each of the closed steps
@@ -104,8 +105,8 @@ class DelayAlignment:
         sound = np.array([isinstance(verdict, str) for verdict in verdicts], bool)
         values = np.array([each.total / each.count for each in complete])[sound]
         teaches = np.array([verdict == "believed" for verdict in verdicts], bool)[sound]
-        flags = np.array([down, doubted], bool)
-        return Readings(at[sound], described[sound], values, teaches, tuple(faults), flags[0], flags[1])
+        uncertainty, flags = np.zeros(len(values)), np.array([down, doubted], bool)
+        return Readings(at[sound], described[sound], values, uncertainty, teaches, tuple(faults), *flags)
 
     def silent_for(self, step: int) -> int:
         """The steps since a reading was last believed."""

@@ -42,9 +42,8 @@ class Table:
         for name, values in zip(self.target_names, self.targets[span].T, strict=True):
             read = ~np.isnan(values)
             steps, teaches = self.steps[span][read], read[read]
-            found[name] = Readings(
-                steps + spec.lag(name), steps, values[read], teaches, (), teaches[:0], teaches[:0]
-            )
+            at, none = steps + spec.lag(name), teaches[:0]
+            found[name] = Readings(at, steps, values[read], np.zeros(len(steps)), teaches, (), none, none)
         return found
 
 

@@ -41,9 +41,8 @@ def test_predict_answers_a_what_if_and_changes_nothing():
         np.full((600, 1), 100.0),
     )
     everywhere = np.ones(600, bool)
-    readings = {
-        "NOx": Readings(steps, steps, 100 + 2 * inputs[:, 0], everywhere, (), ~everywhere, ~everywhere)
-    }
+    measured = 100 + 2 * inputs[:, 0]
+    readings = {"NOx": Readings(steps, steps, measured, 0 * measured, everywhere, (), *[~everywhere] * 2)}
     bases = estimator.bases(network, assess(trained.inputs, inputs), steps, steps)
     parameters, learned = estimator.learn(bases, readings), encode(state)
     issued = estimator.predict(network, bases, parameters).value
