@@ -55,7 +55,7 @@ def audit(
     manifest = load_bundle(unit.bundle).manifest if unit.bundle and unit.bundle.exists() else None
     results = audits.audit(unit, table, estimates, manifest)
     if all(result.paired.empty for result in results):
-        kept = "" if folder else " The daemon keeps estimates for store.keep_records."
+        kept = "" if folder else " The daemon keeps estimates for store.keep_estimates."
         raise UserError(
             f"{folder or settings.state_dir} has no estimates for the runs, from {format_time(first)} to "
             f"{format_time(last)}.{kept} {remedy}"

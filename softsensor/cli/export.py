@@ -3,9 +3,8 @@ from typing import Annotated
 
 from typer import Option
 
-from softsensor.cli.options import Config, From, OneUnit, Until, time_option
+from softsensor.cli.options import Config, From, OneUnit, Until, span_options
 from softsensor.cli.outputs import check_outputs, named_files
-from softsensor.domain.errors import UserError
 
 
 def export(
@@ -19,16 +18,15 @@ def export(
 
     Example: softsensor export plant.toml --from 2025-03-01 --until 2025-04-01 --out march
     """
+    from softsensor.cli.stored_unit import stored_unit
     from softsensor.config.settings import load_settings
     from softsensor.evaluation.records import FILES, RecordTables
     from softsensor.evaluation.tables import Table
     from softsensor.service.storage.archive import published_records
 
     settings = load_settings(config)
-    name, unit = settings.pick_one(unit_name)
-    first, stop = time_option("--from", start, unit.timezone), time_option("--until", until, unit.timezone)
-    if first is not None and stop is not None and stop <= first:
-        raise UserError(f"--until: {until} is not after --from {start}. Give a later time.")
+    name, unit = stored_unit(settings, unit_name)
+    first, stop = span_options(start, until, unit.timezone if unit else "UTC")
     check_outputs([out / file for file in FILES.values()], named_files(config, settings))
     records = RecordTables()
     records.add(published_records(settings.state_dir, name, first, stop))

@@ -34,6 +34,13 @@ def time_option(flag: str, text: str | None, timezone: str) -> int | None:
         raise UserError(f"{flag}: {error}.") from None
 
 
+def span_options(start: str | None, until: str | None, timezone: str) -> tuple[int | None, int | None]:
+    first, stop = time_option("--from", start, timezone), time_option("--until", until, timezone)
+    if first is not None and stop is not None and stop <= first:
+        raise UserError(f"--until: {until} is not after --from {start}. Give a later time.")
+    return first, stop
+
+
 def duration_option(flag: str, text: str) -> int:
     try:
         return parse_duration(text)

@@ -200,10 +200,12 @@ class WebSettings(Section):
 class StoreSettings(Section):
     outbox_mb: float = Field(4000, gt=0)
     """Megabytes of records that may wait for MQTT or InfluxDB. Beyond that the oldest are dropped."""
-    keep_averages: Duration = Field("400d")  # type: ignore[assignment]
-    """How long `export` can still read averages and alarms."""
+    keep_averages: Duration = Field("2200d")  # type: ignore[assignment]
+    """How long averages, alarms and notes are kept: five calendar years and the present one."""
+    keep_estimates: Duration = Field("120d")  # type: ignore[assignment]
+    """How long estimates are kept, for `audit`. At least as long as the other records."""
     keep_records: Duration = Field("7d")  # type: ignore[assignment]
-    """How long it can read the other records."""
+    """How long the other records are kept."""
     keep_history: Duration = Field("400d")  # type: ignore[assignment]
     """How far back a mark can revise a unit's results."""
     history_mb: float = Field(1000, gt=0)

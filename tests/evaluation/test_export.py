@@ -2,6 +2,7 @@ import pandas as pd
 
 from softsensor.domain.durations import HOUR, MINUTE, format_time
 from tests.service.site import START, Site, scans, unit
+from tests.service.units.in_process import SETTINGS, Running, plant
 
 
 def test_export_writes_what_the_running_daemon_published(command, tmp_path):
@@ -31,3 +32,14 @@ def test_export_writes_what_the_running_daemon_published(command, tmp_path):
     assert "is not after" in command(
         "export", site.config, "--from", span[3], "--until", span[1], "--out", "x", refused=True
     )
+
+
+def test_a_removed_unit_is_exported_in_the_time_zone_that_it_had(command, tmp_path):
+    running = Running(tmp_path / "state", 'timezone = "Asia/Tokyo"\n' + SETTINGS)
+    running.feed(plant(130))
+    running.store.close()
+    (tmp_path / "plant.toml").write_text('[units.b]\ntopics = "#"\nstep = "1m"\ntargets.CO = {}\n')
+    in_tokyo = format_time(START + (9 + 1) * HOUR).removesuffix("Z")
+    command("export", "plant.toml", "--unit", "a", "--from", in_tokyo, "--out", "old")
+    assert set(pd.read_csv(tmp_path / "old/averages.csv")["time"]) == {format_time(START + HOUR)}
+    assert "but stored: a." in command("export", "plant.toml", "--unit", "c", "--out", "x", refused=True)

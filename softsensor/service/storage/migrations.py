@@ -9,7 +9,10 @@ from softsensor.engine.state import migrations
 from softsensor.service.storage.sealing import Damaged, seal, unpack, unseal
 
 # For commands that only read a format 1 file.
-VIEWS = "CREATE TEMP VIEW record_batches AS SELECT *, shelf AS retention FROM parcels"
+VIEWS = """
+CREATE TEMP VIEW record_batches AS SELECT *, shelf AS retention FROM parcels;
+CREATE TEMP TABLE epochs (id, unit, since, settings);
+"""
 
 NEW_IN_FORMAT_2 = (
     "CREATE TABLE history (id INTEGER PRIMARY KEY AUTOINCREMENT, unit TEXT NOT NULL, kind INTEGER NOT NULL, "

@@ -10,6 +10,7 @@ import msgspec
 from softsensor.config.service import StoreSettings
 from softsensor.domain.durations import format_time
 from softsensor.domain.records import Record
+from softsensor.service.storage import expiry
 from softsensor.service.storage.notices import Notices
 from softsensor.service.storage.record_batches import RecordBatch, Retention, open_batch
 from softsensor.service.storage.store import Store
@@ -139,16 +140,9 @@ class Outbox:
                 yield row[0], open_batch(body)
 
     def expire(self, unit: str, newest: int) -> None:
-        """Forgets delivered records by the unit's own time, so that the host's clock cannot wipe them."""
+        """An unsent record never expires."""
         delivered = min(queue.cursor for queue in self.queues.values())
-        spans = {Retention.LONG: self.settings.keep_averages, Retention.SHORT: self.settings.keep_records}
-        for retention, span in spans.items():
-            self._db.execute(
-                "DELETE FROM record_batches WHERE id IN (SELECT id FROM record_batches "
-                "INDEXED BY record_batches_by_age "
-                "WHERE unit = ? AND retention = ? AND last < ? AND id <= ? LIMIT 20000)",
-                (unit, retention, newest - span, delivered),
-            )
+        expiry.expire(self._db, unit, newest, delivered, self.settings)
 
     def set_aside(self, time: int, destination: Destination, item: str, reply: str) -> None:
         """Keeps what a server has refused for good."""

@@ -1,7 +1,7 @@
 """Records as they are stored: a few of one unit, compressed together, all of one retention class."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple, get_args
 
@@ -16,10 +16,11 @@ class Retention(IntEnum):
     LONG = 0  # averages and alarms: kept longest, dropped last
     SHORT = 1
     NONE = 2  # step means: for InfluxDB alone, and not kept once they are there
+    ESTIMATES = 3  # what stays of SHORT batches that have expired; for no destination
 
 
 _CLASSES = dict.fromkeys((Average, Alarm, Acknowledgement), Retention.LONG) | {StepMeans: Retention.NONE}
-_MOST_RECORDS = {Retention.LONG: 500, Retention.SHORT: 200, Retention.NONE: 20}
+_MOST_RECORDS = {Retention.LONG: 500, Retention.SHORT: 200, Retention.NONE: 20, Retention.ESTIMATES: 500}
 _KINDS = {kind.kind: kind for kind in get_args(Record)}
 
 
@@ -36,11 +37,15 @@ def pack(records: Iterable[Record]) -> Iterator[RecordBatch]:
     for record in records:
         classes.setdefault(_CLASSES.get(type(record), Retention.SHORT), []).append(record)
     for retention, alike in classes.items():
-        for start in range(0, len(alike), _MOST_RECORDS[retention]):
-            some = alike[start : start + _MOST_RECORDS[retention]]
-            times = [moment_of(record) for record in some]
-            body = zlib.compress(msgspec.msgpack.encode([(record.kind, record) for record in some]), 1)
-            yield RecordBatch(retention, to_time(min(times)), to_time(max(times)), len(some), body)
+        yield from batches_of(retention, alike)
+
+
+def batches_of(retention: Retention, records: Sequence[Record]) -> Iterator[RecordBatch]:
+    for start in range(0, len(records), _MOST_RECORDS[retention]):
+        some = records[start : start + _MOST_RECORDS[retention]]
+        times = [moment_of(record) for record in some]
+        body = zlib.compress(msgspec.msgpack.encode([(record.kind, record) for record in some]), 1)
+        yield RecordBatch(retention, to_time(min(times)), to_time(max(times)), len(some), body)
 
 
 def open_batch(body: bytes) -> list[Record]:

@@ -89,7 +89,7 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
             if not (version := _format(db, folder)):
                 raise absent
             if version == 1:
-                db.execute(migrations.VIEWS)
+                db.executescript(migrations.VIEWS)
             yield db
     except StoreFailed as error:
         raise UserError(f"{path} cannot be read: {error.__context__}. Run as the daemon's user.") from None
