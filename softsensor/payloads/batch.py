@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Callable, Iterable
+from math import fsum, isfinite
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from softsensor.domain.samples import MAX_MAGNITUDE, Samples
 from softsensor.payloads.values import Stamps, Undecodable, to_number
 
 _NAME = re.compile(r"[^\ud800-\udfff]{1,500}")  # half a surrogate pair cannot be written as UTF-8
+_FEW = 3  # values, which are quicker one by one
 
 OnDrop = Callable[[str, int, str], None]  # reason, count, example
 
@@ -59,6 +61,17 @@ class Batch:
         self._times.append(time)
         self._values.append(number)
 
+    def add_scan(self, time: int | None, values: dict[str, Any]) -> None:
+        """`add` for each, but all at once where nothing is wrong with any."""
+        index = self._index
+        if time is None or len(values) < _FEW or not _all_sound(values, index):
+            for name, value in values.items():
+                self.add(name, time, value)
+        else:
+            self._tags.fromlist([index.setdefault(name, len(index)) for name in values])
+            self._times.extend(array("q", [time]) * len(values))
+            self._values.fromlist([*values.values()])
+
     def _state_time(self, name: str) -> int:
         """Later than its last, as of two samples with one stamp the first would stand."""
         self._state_times[name] = max(self.arrival, self._state_times[name] + 1)
@@ -75,3 +88,10 @@ class Batch:
             self.drop("absurd_value", len(absurd), f"{names[tag[absurd[0]]]!r} = {value[absurd[0]]:g}")
             value[absurd] = np.nan
         return Samples(names, tag, time, value)
+
+
+def _all_sound(values: dict[str, Any], checked: dict[str, int]) -> bool:
+    try:
+        return isfinite(fsum(values.values())) and all(map(_NAME.fullmatch, values.keys() - checked.keys()))
+    except (TypeError, ValueError, OverflowError):  # null, text, or beyond a float
+        return False

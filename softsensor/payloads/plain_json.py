@@ -52,8 +52,7 @@ class PlainJson(Decoder):
             values = {
                 name: value if self._good(name, body, batch) else None for name, value in values.items()
             }
-        for name, value in values.items():
-            batch.add(name, time, value)
+        batch.add_scan(time, values)
 
     def _good(self, name: str, body: Any, batch: Batch) -> bool:
         for key in _QUALITY:

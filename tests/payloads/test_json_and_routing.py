@@ -149,6 +149,24 @@ def test_scans_keep_their_names_and_kinds_of_value(name):
     assert decode(message) == (rows, {"absurd_value": 1})
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "kept", "dropped"),
+    [
+        ("d", True, [1], {}),
+        ("d", "2.5", [2.5], {}),
+        ("d", None, [None], {}),
+        ("d", float("nan"), [None], {"absurd_value": 1}),
+        ("d", 10**400, [None], {"absurd_value": 1}),
+        ("d", [], [], {"not_a_number": 1}),
+        ("", 1, [], {"bad_name": 1}),
+    ],
+    ids=["truth", "text", "null", "nan", "huge", "list", "nameless"],
+)
+def test_one_odd_value_in_a_sound_scan(name, value, kept, dropped):
+    rows = [("a", T, 1), ("b", T, 2.5), ("c", T, 3), *((name, T, each) for each in kept)]
+    assert decode(scan(a=1, b=2.5, c=3, **{name: value})) == (rows, dropped)
+
+
 def test_scans_of_several_topics_and_single_values_share_a_batch():
     messages = scan(a=1, b=2), ("plant/c", b"3"), ("plant/y", {"ts": T, "values": {"d": 4, "a": 5}})
     rows = [("a", T, 1), ("b", T, 2), ("c", ARRIVAL, 3), ("d", T, 4), ("a", T, 5)]
