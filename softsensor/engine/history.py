@@ -1,16 +1,13 @@
 """What a unit keeps of its past, so that a stretch can be worked out again."""
 
-from dataclasses import replace
 from enum import IntEnum
 
 import numpy as np
 
-from softsensor.domain.samples import Ints, Samples
+from softsensor.domain.samples import Floats, Ints, Samples
 from softsensor.engine.ingest.release import Release
 from softsensor.engine.ingest.tags import Tags
 from softsensor.engine.spec import UnitSpec
-from softsensor.engine.steps.table import StepTable
-from softsensor.engine.tables.arrays import by_stretch
 
 
 class Kept(IntEnum):
@@ -21,31 +18,29 @@ class Kept(IntEnum):
 
 
 class Recorder:
-    def __init__(self, spec: UnitSpec, tags: Tags, inputs: tuple[str, ...], table: StepTable) -> None:
-        self._step, self._tags, self._table = spec.step, tags, table
+    def __init__(self, spec: UnitSpec, tags: Tags, inputs: tuple[str, ...]) -> None:
+        self._step, self._tags = spec.step, tags
         exact = [name for target in spec.targets.values() for name in target.companions]
         exact += [*spec.targets, *(name for name, tag in spec.tags.items() if tag.on_change)]
         exact += [spec.running_when.tag] if spec.running_when else []
         self._kinds = dict.fromkeys(inputs, Kept.INPUT_MEANS) | dict.fromkeys(exact, Kept.SAMPLES)
         self._exact = [tags.column[name] for name in exact]
         self._samples: list[Samples] = []
-        self._means: list[Samples] = []
+        self._means: list[tuple[Ints, Floats]] = []
 
     def add_samples(self, release: Release) -> None:
         exact = np.zeros(len(self._tags), bool)
         exact[self._exact] = True
         self._samples.append(release.samples[exact[release.samples.tag]])
 
-    def add_means(self, steps: Ints) -> None:
-        if len(steps):
-            table = by_stretch(steps, self._table.step_means)
-            means = Samples.from_table(self._tags.names, steps * self._step, table)
-            self._means.append(replace(means, names=()))  # or each step would keep a copy of them
+    def add_means(self, steps: Ints, table: Floats) -> None:
+        self._means.append((steps, table))
 
     def take(self) -> dict[Kept, Samples]:
         """All since the last call, in the order in which it came."""
         names = tuple(self._tags.names)
-        samples, means = Samples.join(names, self._samples), Samples.join(names, self._means)
+        parts = (Samples.from_table(names[: own.shape[1]], at * self._step, own) for at, own in self._means)
+        samples, means = Samples.join(names, self._samples), Samples.join(names, parts)
         self._samples, self._means = [], []
         kinds = np.array([self._kinds.get(name, Kept.OTHER_MEANS) for name in names])[means.tag]
         return {Kept.SAMPLES: samples} | {

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from softsensor.domain.durations import SECOND
-from softsensor.domain.records import Record
-from softsensor.domain.samples import Samples
+from softsensor.domain.records import Record, StepMeans
+from softsensor.domain.samples import Ints, Samples
 from softsensor.engine import status
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.compliance.averages import Averages
@@ -49,22 +49,18 @@ class Engine:
         records: list[Record] = []
         for release in releases:
             judged = self._screening.judge(release)
-            revised = self._steps.add(judged)
-            records += self._steps.table.records(revised) if self._step_means and len(revised) else ()
+            records += self._take_means(self._steps.add(judged))
             self._averages.add(judged.samples)
             self._note_late_facts(judged)
             if self._keeps_history:
                 self.history.add_samples(release)
-                self.history.add_means(revised)
             for issued in self._estimates.values():
                 issued.forget(judged.closed - self._estimates_kept)
             for closed in self._steps.close(judged.closed, judged.through):
                 predictions = self._sensor.run(closed) if self._sensor else None
                 records += predictions.records if predictions else ()
-                records += self._steps.table.records(closed.steps) if self._step_means else ()
+                records += self._take_means(closed.steps)
                 records += self._averages.run(closed, predictions)
-                if self._keeps_history:
-                    self.history.add_means(closed.steps)
                 for name, readings in closed.readings.items():
                     records += self._hurst[name].update(readings)
             if judged.through == judged.closed > NEVER:  # only late samples came
@@ -183,8 +179,17 @@ class Engine:
         self._sensor = Sensor(spec, model, state, issued, alarms) if model else None
         self._averages = Averages(spec, tags, self._screening, issued, state.averages, alarms, changed)
         self._hurst = {name: RollingHurst(spec, name, own, alarms) for name, own in state.hurst.items()}
-        self.history = Recorder(spec, tags, tuple(inputs), self._steps.table)
+        self.history = Recorder(spec, tags, tuple(inputs))
         self._clear_alarms(unwatched, alarm_names(inputs))
+
+    def _take_means(self, steps: Ints) -> list[StepMeans]:
+        """Read once, for the history and the records."""
+        if not (len(steps) and (self._keeps_history or self._step_means)):
+            return []
+        means = self._steps.table.means_at(steps)
+        if self._keeps_history:
+            self.history.add_means(steps, means)
+        return self._steps.table.records(steps, means) if self._step_means else []
 
     def _note_late_facts(self, judged: JudgedSamples) -> None:
         """Those are flags that change a judgement, and readings too late for the correction to match."""

@@ -11,6 +11,8 @@ NEVER = -(2**50)  # a time or a step before all others
 class Value(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         for field in msgspec.structs.astuple(self):
-            for part in (field.tag, field.time, field.value) if type(field) is Samples else (field,):
-                if type(part) is np.ndarray:
+            if type(field) is np.ndarray:
+                field.setflags(write=False)
+            elif type(field) is Samples:
+                for part in field.tag, field.time, field.value:
                     part.setflags(write=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -18,6 +19,7 @@ class Calendar:
         # Summer time moves clocks by whole hours, so one offset serves all the shorter periods.
         offset = self._zone.utcoffset(datetime(2025, 7, 1, tzinfo=self._zone)) or timedelta()
         self._offset = round(offset.total_seconds()) * SECOND
+        self._day = lru_cache(2)(self._find_day)  # every step asks for the open one
 
     def bounds(self, times: Ints, period: int) -> tuple[Ints, Ints]:
         """The start and end of the period that holds each time. Times ascend."""
@@ -25,7 +27,7 @@ class Calendar:
         ends, row = starts + period, 0
         while period == DAY and row < len(times):
             start, end = self._day(int(starts[row]))
-            stop = int(np.searchsorted(times, end))
+            stop = int(times.searchsorted(end))
             starts[row:stop], ends[row:stop], row = start, end, stop
         return starts, ends
 
@@ -37,7 +39,7 @@ class Calendar:
     def local(self, moment: int, form: str = "%H:%M") -> str:
         return to_datetime(moment).astimezone(self._zone).strftime(form)
 
-    def _day(self, hour: int) -> tuple[int, int]:
+    def _find_day(self, hour: int) -> tuple[int, int]:
         """From local midnight to the next: 23 or 25 hours when the clocks change."""
         date = to_datetime(hour).astimezone(self._zone).date()
         start, end = (to_time(datetime.combine(date + timedelta(n), time(), self._zone)) for n in (0, 1))

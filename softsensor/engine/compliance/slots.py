@@ -74,8 +74,8 @@ class TargetSlots:
     def add(self, readings: Samples) -> None:
         if len(readings):
             cell, within = np.divmod(readings.time, CELL)
-            self._cells.add(cell, np.zeros_like(cell), readings.value, width=2)
-            self._cells.add(cell, np.ones_like(cell), within + 0 * readings.value, width=2)
+            pairs = np.array([readings.value, within + 0 * readings.value]).T.ravel()
+            self._cells.add(cell.repeat(2), np.arange(len(pairs)) % 2, pairs, width=2)
 
     def add_fault(self, fault: schema.Fault) -> None:
         last = self._state.faults[-1] if self._state.faults else None
@@ -103,7 +103,7 @@ class TargetSlots:
         if self._spec.running_when:
             running = self.running(start, stop)
             sums, counts = sums * running, counts * running
-            operating = running.reshape(len(operating), -1).mean(axis=1)
+            operating = running.reshape(len(operating), -1).sum(axis=1) / (length // CELL)
         mean, weight = weigh(sums, counts, length, self._tag.cadence, period)
         weight = np.minimum(weight, operating)
         voided = np.zeros(len(mean), bool)
@@ -113,7 +113,7 @@ class TargetSlots:
             if fault.kind in NOT_FLUE_GAS:  # as under a calibration flag
                 mean[own] = weight[own] = 0
         filled, believed, bridged = mean * ~voided, weight * ~voided, np.zeros(len(mean))
-        gaps = np.flatnonzero((believed == 0) & (operating > 0))
+        gaps = ((believed == 0) & (operating > 0)).nonzero()[0]
         if len(gaps):
             estimates = self._estimates(start + gaps * length, length)
             gaps = gaps[~np.isnan(estimates)]
@@ -143,4 +143,5 @@ class TargetSlots:
     def _estimates(self, slot_starts: Ints, length: int) -> Floats:
         steps = self.step_described(slot_starts)[:, None] + np.arange(max(length // self._spec.step, 1))
         estimates = self.estimates.at(steps.ravel()).reshape(steps.shape)
-        return mean_of(np.nansum(estimates, axis=1), (~np.isnan(estimates)).sum(axis=1))
+        known = ~np.isnan(estimates)
+        return mean_of(np.where(known, estimates, 0).sum(axis=1), known.sum(axis=1))

@@ -6,7 +6,7 @@ from math import gamma, pi, sqrt
 
 import numpy as np
 
-from softsensor.domain.samples import Floats
+from softsensor.domain.samples import Floats, Ints
 
 Estimator = Callable[[Floats], Floats]  # [count, n] to [count]
 
@@ -30,16 +30,16 @@ def expected_range(size: int) -> float:
 def log_slope(sizes: list[int], values: Floats) -> Floats:
     """The least-squares slope of log values [count, sizes] against log sizes."""
     x = np.log(sizes)
-    x -= x.mean()
+    x -= x.sum() / len(x)
     return np.log(values) @ x / (x @ x)
 
 
-def in_pieces(estimator: Estimator, windows: Floats) -> Floats:
+def in_pieces(estimator: Estimator, windows: Floats, at_once: int = _VALUES_AT_ONCE) -> Floats:
     """Bounds the memory that many windows take. Flat, gapped and short ones give NaN."""
     count, n = windows.shape
     values = np.full(count, np.nan)
     if n >= SHORTEST:
-        rows = max(1, _VALUES_AT_ONCE // n)
+        rows = max(1, at_once // n)
         with np.errstate(invalid="ignore", divide="ignore"):
             for start in range(0, count, rows):
                 piece = np.asarray(windows[start : start + rows], float)
@@ -49,19 +49,30 @@ def in_pieces(estimator: Estimator, windows: Floats) -> Floats:
 
 def rescaled_range(windows: Floats) -> Floats:
     """[count, n] to [count]."""
-    return in_pieces(_rescaled_range, windows)
+    return in_pieces(_rescaled_range, windows, _VALUES_AT_ONCE // 16)  # it copies them for each size
 
 
 def _rescaled_range(windows: Floats) -> Floats:
-    (count, n), means = windows.shape, []
-    for size in block_sizes(n):
-        blocks = windows[:, : n - n % size].reshape(count, -1, size)
-        blocks = blocks - blocks[..., :1]  # makes a constant one exactly zero, which is then left out
-        blocks -= blocks.mean(axis=2, keepdims=True)
-        spread = np.sqrt(np.vecdot(blocks, blocks) / (size - 1))
-        ratios = np.where(spread > 0, np.ptp(blocks.cumsum(axis=2), axis=2) / spread, 0)
-        means.append(ratios.sum(axis=1) / ((ratios > 0).sum(axis=1) * expected_range(size)))
-    return 0.5 + log_slope(block_sizes(n), np.transpose(means))
+    """The blocks of all sizes lie end to end in one row."""
+    sizes = block_sizes(n := windows.shape[1])
+    places, starts, lengths, first_of_size = _blocks(n)
+    blocks = windows.take(places, axis=1)
+    blocks -= blocks[:, starts].repeat(lengths, axis=1)  # makes a constant one exactly zero, to be left out
+    blocks -= (np.add.reduceat(blocks, starts, axis=1) / lengths).repeat(lengths, axis=1)
+    spread = np.sqrt(np.add.reduceat(blocks * blocks, starts, axis=1) / (lengths - 1))
+    walk = blocks.cumsum(axis=1)  # it is back at zero after each block
+    span = np.maximum.reduceat(walk, starts, axis=1) - np.minimum.reduceat(walk, starts, axis=1)
+    totals, counts = np.add.reduceat([np.where(spread > 0, span / spread, 0), spread > 0], first_of_size, 2)
+    return 0.5 + log_slope(sizes, totals / (counts * [*map(expected_range, sizes)]))
+
+
+@cache
+def _blocks(n: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """Where the row's values lie in a window, each block's start and length, and each size's first block."""
+    sizes = np.array(block_sizes(n))
+    lengths = sizes.repeat(n // sizes)
+    places = np.concatenate([np.arange(n - n % size) for size in sizes])
+    return places, lengths.cumsum() - lengths, lengths, lengths.searchsorted(sizes)
 
 
 @cache

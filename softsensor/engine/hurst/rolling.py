@@ -1,7 +1,6 @@
 """The Hurst exponent of a target's latest believed readings."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from softsensor.domain.durations import to_datetime
 from softsensor.domain.records import Hurst
@@ -36,10 +35,10 @@ class RollingHurst:
         times = np.concatenate([np.full(size, NEVER), state.times, times[in_order]])[1 - size - len(at) :]
         values = np.concatenate([np.zeros(size), state.values, readings.value[in_order]])[-len(times) :]
         state.times, state.values = times[-size:], values[-size:]
-        last_of_step = np.append(at[1:] != at[:-1], True)  # late readings can come several at once
+        last_of_step = np.concatenate([at[1:] != at[:-1], [True]])  # late readings can come several at once
         whole = last_of_step & (times[size - 1 :] - times[: len(at)] < self._longest)
         exponents = np.full(len(at), np.nan)
-        exponents[whole] = rescaled_range(sliding_window_view(values, size)[whole])
+        exponents[whole] = rescaled_range(values[whole.nonzero()[0][:, None] + np.arange(size)])
         records = [
             Hurst(
                 to_datetime(step * self._step),

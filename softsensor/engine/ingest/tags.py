@@ -1,6 +1,7 @@
 """A unit's tags, each with a column number that never changes."""
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Tags:
 
     def resolve(self, sources: Sequence[str]) -> Ints:
         """Their columns."""
-        return np.array([self._by_source.get(source, UNKNOWN) for source in sources], np.intp)
+        return np.fromiter(map(self._by_source.get, sources, repeat(UNKNOWN)), np.intp, len(sources))
 
     def take_on(self, name: str) -> bool:
         """False when the unit has no room for another tag."""

@@ -93,9 +93,9 @@ def assess(profile: InputProfile, table: Floats) -> Health:
     flaws[np.isnan(table)] = Flaw.MISSING
     failed = flaws >= Flaw.WILD
     values = np.minimum(np.maximum(table, profile.reach[0]), profile.reach[1])
-    usable = failed.sum(axis=1) <= table.shape[1] // 3
+    usable = (count := failed.sum(axis=1)) <= table.shape[1] // 3
     values = np.where(failed, profile.mean, values)
-    rows = np.flatnonzero(failed.any(axis=1) & usable)
+    rows = ((count > 0) & usable).nonzero()[0]
     if len(rows):
         values[rows] = _replace(profile, values[rows], failed[rows])
     resting = (flat > 0) & (profile.flat_limit <= MAX_FLAT)

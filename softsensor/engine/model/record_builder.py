@@ -33,7 +33,7 @@ class Circumstances(NamedTuple):
 def circumstances(steps: Ints, rows: Ints, health: Health, running: Bools) -> Circumstances:
     """`rows` are the places of `steps` in `health`."""
     flaws, issued = health.flaws[rows], running & health.usable[rows]
-    failed, outside = np.max([flaws > Flaw.WILD, (flaws > Flaw.NONE) & (flaws <= Flaw.WILD)], axis=2)
+    failed, outside = np.array([flaws > Flaw.WILD, (flaws > Flaw.NONE) & (flaws <= Flaw.WILD)]).max(axis=2)
     history = rows + 1 - health.since[rows]
     return Circumstances(steps, running, issued, failed, outside, history)
 

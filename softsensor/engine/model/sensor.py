@@ -86,9 +86,7 @@ class Sensor:
         causes = drivers(model.estimator, health, rows, model.inputs.mean) if self._spec.explain else None
         records: list[Record] = []
         for place, name in enumerate(self._names):
-            newest = np.maximum.accumulate(
-                np.append(state.newest_reading.get(name, NEVER), readings[name].step)
-            )
+            newest = np.maximum.accumulate([state.newest_reading.get(name, NEVER), *readings[name].step])
             state.newest_reading[name] = int(newest[-1])
             records += self._builders[place].estimates(about, readings[name], newest, estimates, causes)
             self._issued[place].put(steps, estimates.value[:, place])
@@ -100,7 +98,7 @@ class Sensor:
             shifts.past(origin, own, issued.read(origin, stop))
             for shifts, own, issued in zip(self._shifts, believed.T, self._issued, strict=True)
         ]
-        known, estimated = np.transpose(pasts, (1, 2, 0))
+        known, estimated = np.array(pasts).transpose(1, 2, 0)
         scaled = {name: own.readings for name, own in zip(self._names, followed, strict=True)}
         forecasts = self._forecaster.run(
             health, Past.of(known, estimated, model.targets), rows, steps, scaled, unscaled.outage_width
@@ -128,8 +126,6 @@ class Sensor:
 
     def _scaled(self, results: _Results, scalings: list[Scaling]) -> _Results:
         shape = len(results.value), *[1] * (results.value.ndim - 2), len(scalings)
-        gain, widen, low, high = (
-            np.transpose(each).reshape(shape) for each in zip(*map(astuple, scalings), strict=True)
-        )
+        gain, widen, low, high = np.array([*map(astuple, scalings)]).transpose(1, 2, 0).reshape(4, *shape)
         value = (results.value * gain).clip(*self._bounds)
         return replace(results, value=value, half_width=results.half_width * widen, cover=(low, high))

@@ -107,10 +107,8 @@ class LevelShifts:
 
     def past(self, first: int, readings: Floats, estimates: Floats) -> tuple[Floats, Floats]:
         """Those from step `first` on, at the level that the networks know, and without those held back."""
-        divisors, gains = (
-            np.nan_to_num(each.read(first, first + len(readings)), nan=1)
-            for each in (self._divisors, self._gains)
-        )
+        both = np.array([each.read(first, first + len(readings)) for each in (self._divisors, self._gains)])
+        divisors, gains = np.where(np.isnan(both), 1, both)
         return readings / np.where(divisors, divisors, nan), estimates / gains
 
     def forget(self, through: int) -> None:

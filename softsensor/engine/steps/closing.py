@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from heapq import merge
 from types import MappingProxyType
@@ -105,21 +105,26 @@ class Steps:
     def _closed(self, closed: int, through: int, steps: Ints) -> ClosedSteps:
         first, last = (int(steps[0]), int(steps[-1])) if len(steps) else (through, through)
         found: dict[str, Readings] = {}
+        origin = first - max(map(self._spec.reach, self.targets))
+        running = self._in_steps(origin, last + 1)
+
+        def in_steps(start: int, stop: int) -> Bools:
+            known = origin <= start and stop <= last + 1
+            return running[start - origin : stop - origin] if known else self._in_steps(start, stop)
 
         def judge(name: str) -> Iterator[int]:
-            ran = partial(self._ran, closed - self._spec.reach(name))
+            ran = partial(self._ran, in_steps, closed - self._spec.reach(name))
             found[name] = yield from self.targets[name].close(closed, through, steps, ran)
 
         deque(merge(*map(judge, self.targets)), maxlen=0)
         readings = {name: found[name] for name in self.targets}
-        running = self._in_steps(first - max(map(self._spec.reach, readings)), last + 1)
         self._invalid.watch(steps, running[steps - last - 1])
         span = first - self._depth, last + 1
         believed = np.array([target.believed.read(*span) for target in self.targets.values()]).T
         inputs = self.table.inputs(self._inputs, *span)
         return ClosedSteps(through, steps, MappingProxyType(readings), span[0], inputs, believed, running)
 
-    def _ran(self, oldest: int, steps: Ints) -> Bools:
+    def _ran(self, in_steps: Callable[[int, int], Bools], oldest: int, steps: Ints) -> Bools:
         old = int(steps.searchsorted(oldest, side="right"))
-        recent = by_stretch(steps[old:], self._in_steps)
+        recent = by_stretch(steps[old:], in_steps)
         return np.concatenate([self._running.in_old_steps(steps[:old]), recent]) if old else recent

@@ -40,8 +40,11 @@ class StepTable(Buckets):
             table[:, place] = _gains(table[:, place], int(hold[place]) + 1)
         return carry_forward(table, hold)[lead_in:]
 
-    def records(self, steps: Ints) -> list[StepMeans]:
-        table = by_stretch(steps, self.step_means)
+    def means_at(self, steps: Ints) -> Floats:
+        return by_stretch(steps, self.step_means)
+
+    def records(self, steps: Ints, table: Floats) -> list[StepMeans]:
+        """`table` has their means."""
         times, present = (steps * self._step).tolist(), (~np.isnan(table)).tolist()
         return [
             StepMeans(to_datetime(time), dict(compress(zip(self._tags.names, means, strict=True), known)))

@@ -21,8 +21,7 @@ def mean_of(sums: Floats, weights: Floats | Ints) -> Floats:
 
 def last_where(mask: Bools) -> Ints:
     """Along the first axis, the latest row so far in which the mask is true; -1 before the first."""
-    rows = np.arange(len(mask)).reshape(-1, *[1] * (mask.ndim - 1))
-    return np.maximum.accumulate(np.where(mask, rows, -1))
+    return np.maximum.accumulate(np.where(mask.T, np.arange(len(mask)), -1).T)
 
 
 def carry_forward(table: Floats, limit: Ints | int) -> Floats:
@@ -32,7 +31,7 @@ def carry_forward(table: Floats, limit: Ints | int) -> Floats:
         return table
     source = last_where(~missing)
     fresh = (source >= 0) & (np.arange(len(table))[:, None] - source <= limit)
-    return np.where(fresh, np.take_along_axis(table, source, axis=0), np.nan)
+    return np.where(fresh, table[source, np.arange(table.shape[1])], np.nan)
 
 
 def by_stretch(rows: Ints, read: Callable[[int, int], np.ndarray]) -> np.ndarray:
@@ -47,8 +46,8 @@ def by_stretch(rows: Ints, read: Callable[[int, int], np.ndarray]) -> np.ndarray
 
 def run_starts(values: np.ndarray) -> Ints:
     """Where each run of equal values begins."""
-    changes = np.ones(len(values), bool)
-    changes[1:] = values[1:] != values[:-1]
+    changes = np.empty(len(values), bool)
+    changes[:1], changes[1:] = True, values[1:] != values[:-1]
     return changes.nonzero()[0]
 
 

@@ -71,24 +71,21 @@ class Buckets(_Blocks):
             block = self._blocks.get(first, b"")
             if isinstance(block, bytes) or block.sums.shape[1] < width:
                 block = self._blocks[first] = Block(*self.read(first, first + self._rows, np.arange(width)))
-            places, missing = (
-                (rows[part] - first) * block.sums.shape[1] + columns[part],
-                np.isnan(values[part]),
-            )
-            known = ~missing if missing.any() else slice(None)
-            np.add.at(block.sums.reshape(-1), places[known], values[part][known])
-            np.add.at(block.counts.reshape(-1), places[known], np.uint32(1))
+            places, own = (rows[part] - first) * block.sums.shape[1] + columns[part], values[part]
+            if np.count_nonzero(missing := np.isnan(own)):
+                places, own = places[~missing], own[~missing]
+            np.add.at(block.sums.reshape(-1), places, own)
+            np.add.at(block.counts.reshape(-1), places, np.uint32(1))
 
     def read(self, start: int, stop: int, columns: Ints = _FIRST) -> tuple[Floats, Ints]:
         """The sums and counts of rows [start, stop)."""
-        shape = stop - start, len(columns)
+        shape, highest = (stop - start, len(columns)), columns.max(initial=0)
         sums, counts = np.zeros(shape), np.zeros(shape, np.uint32)
         for stored, inside, outside in self._overlap(start, stop):
             block = Block(*decompress(stored)) if isinstance(stored, bytes) else stored
-            there = columns < block.sums.shape[1]
-            places, own = (slice(None), columns) if there.all() else (there, columns[there])
-            sums[outside, places] = block.sums[inside].take(own, axis=1)
-            counts[outside, places] = block.counts[inside].take(own, axis=1)
+            there = slice(None) if highest < block.sums.shape[1] else columns < block.sums.shape[1]
+            sums[outside, there] = block.sums[inside].take(columns[there], axis=1)
+            counts[outside, there] = block.counts[inside].take(columns[there], axis=1)
         return sums, counts
 
     def means(self, start: int, stop: int, columns: Ints = _FIRST) -> Floats:

@@ -20,10 +20,12 @@ class SampleAndHold:
             return
         state = self._reach(time[0] - 1)
         kept = int(state.time.searchsorted(time[0]))
-        time, value = np.append(time, state.time[kept:]), np.append(value, state.value[kept:])
-        order = time.argsort(kind="stable")
-        state.time = np.append(state.time[:kept], time[order])
-        state.value = np.append(state.value[:kept], value[order])
+        if kept < len(state.time):
+            time, value = np.append(time, state.time[kept:]), np.append(value, state.value[kept:])
+            order = time.argsort(kind="stable")
+            time, value = time[order], value[order]
+        state.time = np.concatenate([state.time[:kept], time])
+        state.value = np.concatenate([state.value[:kept], value])
 
     def at(self, moments: Ints) -> Floats:
         """The value at each of some moments in order; missing once it is `max_age` old."""

@@ -22,7 +22,7 @@ class Presence:
             time = time[time >= time[~on_change[samples.tag]].min(initial=np.iinfo(np.int64).max)]
         if not len(time):
             return
-        gaps = (np.diff(time) > self._hold).nonzero()[0]
+        gaps = (time[1:] - time[:-1] > self._hold).nonzero()[0]
         for first, last in zip(time[[0, *gaps + 1]].tolist(), time[[*gaps, -1]].tolist(), strict=True):
             near = slice(
                 bisect_left(state.last, first - self._hold), bisect_right(state.first, last + self._hold)

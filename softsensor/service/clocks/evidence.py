@@ -43,8 +43,8 @@ class Evidence:
         """A running tag's offset has dropped between one sample and the next. After a pause it would more
         likely be a gateway that empties its buffer, and on a jittery link a sample that was overtaken."""
         tags, meter = self._tags, self.meter
-        back, stepped = stamp <= tags.newest[column], np.unique(tags.correction[tags.correction < 0])
-        if not (back.any() or len(stepped)):
+        back, stepped = stamp <= tags.newest[column], {*tags.correction[tags.correction < 0].tolist()}
+        if not (stepped or back.any()):
             return back
         back &= (stamp < tags.newest[column]) | (np.abs(value - tags.value[column]) > 0)
         drop = stamp - tags.shift[column] - now - meter.offset[column]
