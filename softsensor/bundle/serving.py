@@ -76,7 +76,7 @@ def _contradictions(unit: UnitSettings, manifest: Manifest) -> Iterator[str]:
     for target in manifest.targets:
         if target.name not in unit.targets:
             yield differs("targets", ", ".join(unit.targets), ", ".join(trained))
-        configured = unit.targets[target.name].target_spec()
+        configured = unit.targets[target.name].target_spec(target.name)
         if configured.delay != target.delay:
             yield differs(
                 f"{target.name}.delay", format_duration(configured.delay), format_duration(target.delay)

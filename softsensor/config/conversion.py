@@ -36,6 +36,8 @@ class ConversionSettings(Section):
     """Dry O2 above which the correction is not believed, as it diverges towards air."""
     above_max_oxygen: Literal["invalid", "cap"] = "invalid"
     """Whether such a reading counts for nothing, or is corrected as if O2 were `max_oxygen`."""
+    each: Literal["reading", "mean"] = "reading"
+    """`mean` converts a period's mean by its mean O2 and water, as US rules ask."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

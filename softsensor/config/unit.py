@@ -11,11 +11,13 @@ from softsensor.config.clocks import ClockSettings
 from softsensor.config.conversion import ConversionSettings
 from softsensor.config.history import HistorySettings
 from softsensor.config.outputs import OutputSettings
+from softsensor.config.permit import ConfidenceSettings, FFactorSettings, MassSettings, Windows, windows
 from softsensor.config.section import ConditionText, Duration, OneOrMany, RelativePath, Section, TimeZone
 from softsensor.config.selection import SelectionSettings
 from softsensor.config.topics import TopicSettings
 from softsensor.config.training import TrainingSettings
-from softsensor.domain.durations import HOUR, SECOND, format_duration, parse_time
+from softsensor.domain.conditions import Condition
+from softsensor.domain.durations import DAY, HOUR, SECOND, format_duration, parse_time
 from softsensor.domain.marks import Mark
 from softsensor.engine.spec import Role, TagSpec, TargetSpec, UnitSpec
 
@@ -64,20 +66,51 @@ class TargetSettings(TagSettings):
     """The analyser's dead time: a reading stamped t describes the process at t - delay."""
     invalid_when: Annotated[list[ConditionText], OneOrMany] = []
     """Readings count for nothing while any of these holds, such as `"CAL == 1"`."""
+    calibration_failed_when: ConditionText | None = None
+    """Holds from a failed calibration until one passes. It also voids the period's earlier readings."""
     settle: Duration = Field("0s")  # type: ignore[assignment]
     """How long readings stay invalid afterwards."""
     limits: dict[Period, float] = {}
     """Emission limits by averaging period: `10m`, `30m`, `1h` or `24h`."""
+    rolling_limits: Windows = {}
+    """Limits on the mean of the last operating hours or days, such as `{ "4h" = 25, "30d" = 15 }`."""
     convert: ConversionSettings | None = None
     """Turns readings into the unit of the permit, which estimates, averages and limits then share."""
+    confidence: ConfidenceSettings | None = None
+    """The EU's confidence interval, to subtract from each mean."""
+    mass: MassSettings | None = None
+    """Mass rates and totals, from a flow tag."""
+    f_factor: FFactorSettings | None = None
+    """The rate in lb/MMBtu."""
+
+    @property
+    def flags(self) -> tuple[Condition, ...]:
+        """All that void its readings."""
+        return (*self.invalid_when, *filter(None, [self.calibration_failed_when]))
 
     def spec(self, usual_cadence: int) -> TagSpec:
         tag = super().spec(usual_cadence)
         return replace(tag, uom=self.convert.uom(self.uom)) if self.convert else tag
 
-    def target_spec(self) -> TargetSpec:
-        conversion = self.convert.spec() if self.convert else None
-        return TargetSpec(self.delay, tuple(self.invalid_when), self.settle, self.limits, conversion)
+    def target_spec(self, name: str) -> TargetSpec:
+        convert, mass, f_factor = self.convert or ConversionSettings(), self.mass, self.f_factor
+        return TargetSpec(
+            self.delay,
+            self.flags,
+            self.settle,
+            self.limits,
+            convert.spec() if self.convert else None,
+            converts_means=convert.each == "mean",
+            calibration_failed=self.calibration_failed_when,
+            confidence=self.confidence.spec(self.limits.get(DAY)) if self.confidence else None,
+            mass=mass.spec(name, self.uom, convert) if mass else None,
+            f_factor=f_factor.spec(name, self.uom, convert) if f_factor else None,
+            windows=(
+                *windows(self.rolling_limits, "rolling"),
+                *(mass.windows() if mass else ()),
+                *windows(f_factor.limits if f_factor else {}, "lb_per_mmbtu"),
+            ),
+        )
 
 
 class UnitSettings(Section):
@@ -143,6 +176,13 @@ class UnitSettings(Section):
                 raise ValueError(f"target {name!r} must be a plain reading. Remove its role or on_change")
             if target.delay > MAX_DELAY_STEPS * self.step:
                 raise ValueError(f"target {name!r} has a delay of over {MAX_DELAY_STEPS} steps. Shorten it")
+            try:
+                own = target.target_spec(name)
+            except ValueError as error:
+                raise ValueError(f"target {name!r}: {error}") from None
+            flow = self.tags.get(own.mass.flow) if own.mass else None
+            if flow and flow.role in ("ignore", "totaliser"):
+                raise ValueError(f"the flow of target {name!r} must be a rate, and its role is {flow.role!r}")
         for name in self.inputs or ():
             if not self.may_feed_estimator(name):
                 raise ValueError(f"{name!r} is a target, an analyser tag or ignored. Remove it from inputs")
@@ -180,16 +220,24 @@ class UnitSettings(Section):
     def declared(self) -> dict[str, TagSettings]:
         """Every tag that the configuration mentions, targets first."""
         mentioned = [*(self.inputs or ()), *([self.running_when.tag] if self.running_when else ())]
-        companions = [name for target in self.targets.values() for name in target.target_spec().companions]
+        targets = [target.target_spec(name) for name, target in self.targets.items()]
+        judging = [
+            name for own in targets for name in (*(c.tag for c in own.invalid_when), *own.conversion_tags)
+        ]
+        # A rate leaves its tags' roles alone, so that adding one needs no new training.
+        of_rates = [
+            name for own in targets for name in (*own.diluents, *([own.mass.flow] if own.mass else ()))
+        ]
         tags: dict[str, TagSettings] = {**self.targets, **self.tags}
         tags |= {name: TagSettings() for name in mentioned if name not in tags}
         # What judges or converts a reading comes from the analyser, unless the configuration says otherwise.
-        return tags | {name: TagSettings(role="analyser") for name in companions if name not in tags}
+        tags |= {name: TagSettings(role="analyser") for name in judging if name not in tags}
+        return tags | {name: TagSettings() for name in of_rates if name not in tags}
 
     @property
     def state_sources(self) -> set[str]:
         """The names under which tags arrive whose latest message is their present state."""
-        flags = {condition.tag for target in self.targets.values() for condition in target.invalid_when}
+        flags = {condition.tag for target in self.targets.values() for condition in target.flags}
         held = {name: tag for name, tag in self.declared.items() if tag.on_change or name in flags}
         return {
             each for name, tag in held.items() if name not in self.targets for each in (name, *tag.source)
@@ -224,7 +272,7 @@ class UnitSettings(Section):
             step=self.step,
             targets={
                 name: replace(
-                    target.target_spec(), marks=tuple(mark for mark in self._marks if mark.target == name)
+                    target.target_spec(name), marks=tuple(mark for mark in self._marks if mark.target == name)
                 )
                 for name, target in self.targets.items()
             },

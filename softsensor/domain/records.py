@@ -68,6 +68,36 @@ class Average(msgspec.Struct, gc=False):
     estimated_share: float | None = None
     reason: str | None = None  # why it is not valid
     uom: str | None = None
+    # The rest is of targets only, and None in what 0.1.0 has stored.
+    operating_time: float | None = None  # seconds
+    raw: float | None = None  # `value` before the confidence interval is subtracted, where one is
+    filled_uncertainty: float | None = None  # what the estimates' 90 % intervals add to `filled`, either way
+    mass_rate: float | None = None
+    mass_rate_uom: str | None = None
+    lb_per_mmbtu: float | None = None
+    measured_kg: float | None = None
+    substituted_kg: float | None = None
+    substituted_kg_uncertainty: float | None = None
+    mass_coverage: float | None = None  # the share of the operating time that those two masses cover
+
+
+class Rolling(msgspec.Struct, gc=False):
+    """A mean of the last operating hours or days, or the year's mass so far."""
+
+    kind: ClassVar[str] = "rolling"
+    time: datetime  # the start of its newest hour or day
+    period: str  # such as 4h_rolling, 30d_mass_rate or year_mass
+    target: str
+    value: float | None
+    limit: float
+    exceeded: bool
+    coverage: float
+    valid: bool
+    revision: int
+    period_start: datetime
+    period_end: datetime
+    reason: str | None = None
+    uom: str | None = None
 
 
 class Outlook(msgspec.Struct, gc=False):
@@ -137,7 +167,9 @@ class StepMeans(msgspec.Struct):
     values: dict[str, float]
 
 
-Record = Estimate | Forecast | Average | Outlook | Hurst | Residual | Alarm | Acknowledgement | StepMeans
+Record = (
+    Estimate | Forecast | Average | Rolling | Outlook | Hurst | Residual | Alarm | Acknowledgement | StepMeans
+)
 
 
 def moment_of(record: Record) -> datetime:

@@ -11,6 +11,7 @@ from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import HOUR, SECOND
 from softsensor.domain.marks import Mark
 from softsensor.domain.samples import Bools, Ints
+from softsensor.engine.permit import Confidence, Mass, Rate, Window
 from softsensor.engine.state.schema import Conversion
 from softsensor.engine.values import NEVER
 
@@ -51,6 +52,12 @@ class TargetSpec:
     limits: Mapping[int, float] = field(default_factory=dict)  # by period
     conversion: Conversion | None = None
     marks: tuple[Mark, ...] = ()
+    converts_means: bool = False  # an average is converted from the period's means, not reading by reading
+    calibration_failed: Condition | None = None  # one of `invalid_when`
+    confidence: Confidence | None = None
+    mass: Mass | None = None
+    f_factor: Rate | None = None  # lb/MMBtu
+    windows: tuple[Window, ...] = ()
 
     def marked(self, time: Ints) -> tuple[Bools, Bools]:
         """Which of some ordered stamps are declared valid, and which invalid. The later mark wins."""
@@ -65,13 +72,17 @@ class TargetSpec:
     @property
     def companions(self) -> list[str]:
         """The tags without which a reading cannot be judged or converted."""
-        return [*(condition.tag for condition in self.invalid_when), *self.conversion_tags]
+        return [*(condition.tag for condition in self.invalid_when), *self.diluents]
+
+    @property
+    def diluents(self) -> list[str]:
+        """The tags of O2, CO2 and water that go with each reading."""
+        rates = filter(None, (self.mass.rate if self.mass else None, self.f_factor))
+        return list(dict.fromkeys([*self.conversion_tags, *(name for rate in rates for name in rate.tags)]))
 
     @property
     def conversion_tags(self) -> list[str]:
-        conversion = self.conversion or Conversion()
-        needed = conversion.water, conversion.oxygen and conversion.oxygen.tag
-        return [name for name in needed if isinstance(name, str)]
+        return self.conversion.tags if self.conversion else []
 
 
 @dataclass(frozen=True)
@@ -117,10 +128,14 @@ class UnitSpec:
 
     @cached_property
     def needed(self) -> list[str]:
-        """The targets, and the tags that say when their readings count."""
+        """The targets, and the tags that say when their readings count and what mass they stand for."""
         companions = [name for target in self.targets.values() for name in target.companions]
         running = [self.running_when.tag] if self.running_when else []
-        return list(dict.fromkeys([*self.targets, *companions, *running]))
+        return list(dict.fromkeys([*self.targets, *companions, *running, *self.flows]))
+
+    @property
+    def flows(self) -> list[str]:
+        return [target.mass.flow for target in self.targets.values() if target.mass]
 
     @cached_property
     def pace(self) -> int:

@@ -25,12 +25,14 @@ from softsensor.domain.records import (
     Outlook,
     Record,
     Residual,
+    Rolling,
 )
 
 FILES: dict[type[Record], str] = {
     Estimate: "estimates.csv",
     Forecast: "forecasts.csv",
     Average: "averages.csv",
+    Rolling: "rolling.csv",
     Outlook: "outlooks.csv",
     Hurst: "hurst.csv",
     Residual: "residuals.csv",

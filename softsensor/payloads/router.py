@@ -30,7 +30,7 @@ FORMATS: dict[str, Callable[[TopicSettings], Decoder]] = {
 REPLAY = "replay/"
 MAX_PAYLOAD = 2 * 1024 * 1024  # bytes
 _MAX_CACHED = 4_000_000  # bytes of topics, each counted with its overhead
-_OUTPUT_KINDS = {"estimate", "forecast", "average", "outlook", "hurst", "residual", "alarm"}
+_OUTPUT_KINDS = {"estimate", "forecast", "average", "rolling", "outlook", "hurst", "residual", "alarm"}
 
 # Topic; payload, or None if over MAX_PAYLOAD; whether it is neither retained, redelivered nor queued.
 Message = tuple[bytes, bytes | None, bool]

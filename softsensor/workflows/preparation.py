@@ -64,7 +64,7 @@ def _what_excludes(unit: UnitSettings, name: str) -> str:
     target = unit.targets[name]
     rules = {
         "running_when": unit.running_when,
-        "invalid_when": target.invalid_when,
+        "invalid_when": list(target.flags),
         "range": target.range,
         "training.exclude": unit.training.exclude,
     }

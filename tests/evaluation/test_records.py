@@ -27,6 +27,7 @@ def test_every_file_has_its_header_even_when_empty(tmp_path):
         "estimates.csv": "time target value lower upper uncorrected status reading_age valid_until bundle_id",
         "forecasts.csv": "issued target status bundle_id time lead value lower upper",
         "averages.csv": "time period tag value coverage valid revision filled estimated_share",
+        "rolling.csv": "time period target value limit exceeded coverage valid revision",
         "outlooks.csv": "time period target projected lower upper limit allowed",
         "hurst.csv": "time target value regime",
         "residuals.csv": "time target measured estimate",

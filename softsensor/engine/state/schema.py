@@ -45,6 +45,10 @@ class Conversion(Struct, frozen=True):
     wet: bool = False
     oxygen: Oxygen | None = None
 
+    @property
+    def tags(self) -> list[str]:
+        return [name for name in (self.water, self.oxygen and self.oxygen.tag) if isinstance(name, str)]
+
 
 class Fingerprint(Struct):
     """The settings that gave a tag's stored samples their meaning."""

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from softsensor.domain.durations import format_time, to_time
-from softsensor.domain.records import Alarm, Average, Forecast, Point, Record, StepMeans
+from softsensor.domain.records import Alarm, Average, Forecast, Point, Record, Rolling, StepMeans
 from softsensor.service.names import influx_tag
 
 _TAGS = frozenset({"target", "tag", "lead", "period", "name", "rev"})
@@ -24,6 +24,8 @@ def newest(records: Iterable[tuple[str, Record]]) -> list[tuple[str, Record]]:
     for number, (unit, record) in enumerate(records):
         if type(record) is Average:
             kept[unit, record.time, record.period, record.tag] = unit, record
+        elif type(record) is Rolling:
+            kept[unit, record.time, record.period, record.target] = unit, record
         elif type(record) is Alarm:
             kept[unit, record.time, record.name] = unit, record
         else:
@@ -42,10 +44,10 @@ def record_lines(unit: str, record: Record) -> list[str]:
         del fields["points"]
         return [*_point_lines(*_spelled(series, fields), record.points)]
     time = to_time(fields["time"])
-    if not isinstance(record, Average):
+    if not isinstance(record, Average | Rolling):
         return line(record.kind, unit, fields, time)
     # InfluxDB 3 may keep either of two points with one series and time, so each revision has its own too.
-    own = line("average_revision", unit, fields | {"rev": record.revision}, time)
+    own = line(f"{record.kind}_revision", unit, fields | {"rev": record.revision}, time)
     if record.revision:
         fields["reason"] = record.reason or ""  # InfluxDB would keep that of the revision before
     return line(record.kind, unit, fields, time) + own

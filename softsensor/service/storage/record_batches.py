@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 import msgspec
 
 from softsensor.domain.durations import to_time
-from softsensor.domain.records import Acknowledgement, Alarm, Average, Record, StepMeans, moment_of
+from softsensor.domain.records import Acknowledgement, Alarm, Average, Record, Rolling, StepMeans, moment_of
 from softsensor.service.storage.sealing import Damaged, unpack
 
 
@@ -19,7 +19,8 @@ class Retention(IntEnum):
     ESTIMATES = 3  # what stays of SHORT batches that have expired; for no destination
 
 
-_CLASSES = dict.fromkeys((Average, Alarm, Acknowledgement), Retention.LONG) | {StepMeans: Retention.NONE}
+_CLASSES: dict[type, Retention] = dict.fromkeys((Average, Rolling, Alarm, Acknowledgement), Retention.LONG)
+_CLASSES |= {StepMeans: Retention.NONE}
 _MOST_RECORDS = {Retention.LONG: 500, Retention.SHORT: 200, Retention.NONE: 20, Retention.ESTIMATES: 500}
 _KINDS = {kind.kind: kind for kind in get_args(Record)}
 
