@@ -1,94 +1,112 @@
-"""Mean absolute error on three real plants, with default settings, beside the last reading and the best peer.
+"""Errors and intervals on real plants, with default settings, beside the last reading and four peers.
 
-python -m benchmarks.accuracy ../shared/data [--development] [--network NAME] [--only turbine/delay]
+python -m benchmarks.accuracy ../shared/data [--seeds 0 1 2] [--only sru air/delay] [--out FOLDER]
+
+Each result is a file in --out, and the tables are made from all that are there. So several processes, each
+with other cases or seeds, can share a folder.
 """
 
 import argparse
 import json
 import tempfile
-import time
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.cases import LEAD, QUESTIONS, Plant, pose, read_plants
-from softsensor.bundle.folder import load_bundle
-from softsensor.config.unit import UnitSettings
-from softsensor.domain.durations import parse_duration, to_time
-from softsensor.evaluation.backtest import backtest
-from softsensor.history import open_history
-from softsensor.workflows.train import train
-
-# The better of LightGBM with a bias filter and River's online linear model, each with its best setting on
-# the test rows. These figures are quoted, and are not measured here.
-BEST_PEER = {
-    "turbine": {"delay": 3.51, "outage": 3.23, "forecast": 4.51},
-    "sru": {"delay": 0.0226, "outage": 0.0292, "forecast": 0.0298},
-    "air": {"delay": 58.5, "outage": 52.7, "forecast": 176},
-}
+from benchmarks.answers import answer, incinerator_outages
+from benchmarks.cases import QUESTIONS, read_plants
+from benchmarks.peers.scores import PEERS, peer_errors
 
 
-def unit_for(plant: Plant, question: str, training: dict) -> UnitSettings:
-    delay = parse_duration(plant.step) * plant.delay * (question == "delay")
-    targets = {plant.table.columns[-1]: {"delay": f"{delay}ms"}}
-    return UnitSettings(topics=["plant/#"], step=plant.step, targets=targets, training=training)
+def measure(
+    options: argparse.Namespace, split: str, out: Path, keep: Path
+) -> Iterator[tuple[str, str, dict]]:
+    """Each case, who answered it, and the result. The peers run only where `out` lacks their result."""
 
+    def wanted(case: str) -> bool:
+        return case.startswith(tuple(options.only))
 
-def answer(plant: Plant, question: str, training: dict, folder: Path, spoil=lambda shown: shown) -> dict:
-    """Trains where the folder has no bundle for this delay yet."""
-    shown, truth = pose(plant, question)
-    unit, bundle = unit_for(plant, question, training), folder / ("late" if question == "delay" else "prompt")
-    spoil(shown).to_csv(folder / "history.csv")
-    history, started = open_history([folder / "history.csv"], unit), time.monotonic()
-    if not bundle.exists():
-        print(*train(unit, history, bundle, to_time(shown.index[plant.first_test_row])).notes, sep="\n")
-    seconds = time.monotonic() - started
-    target, lead = shown.columns[-1], LEAD * (question == "forecast")
-    records = backtest(unit, history, load_bundle(bundle)).records
-    rows = records.frame("forecast", target, lead=lead) if lead else records.frame("estimate", target)
-    rows = rows.set_index(pd.to_datetime(rows["time"], unit="ms", utc=True)).reindex(truth.index)
-    last = shown[target].ffill().shift(lead or int(question == "outage"))[truth.index]
-    answered = rows["value"].notna()
-    return {
-        # Where the product has no number, it is charged the last reading's error.
-        "mae": (rows["value"].fillna(last) - truth).abs().mean(),
-        "last_reading": (last - truth).abs().mean(),
-        "answered": answered.mean(),
-        "coverage": truth.between(rows["lower"], rows["upper"])[answered].mean(),
-        "training_s": seconds,
+    trainings = {
+        f"seed{seed}": {"network": options.network, "budget": options.budget, "seed": seed}
+        for seed in options.seeds
     }
+    for name, whole in read_plants(options.data).items():
+        plant = whole.development() if options.development else whole
+        for question in QUESTIONS:
+            if not wanted(case := f"{name}/{question}"):
+                continue
+            if not (options.no_peers or file_of(out, split, case, "peers").exists()):
+                yield case, "peers", peer_errors(plant, question)
+            for seed, training in trainings.items():
+                folder = keep / split / name / seed
+                yield case, seed, answer(plant, question, training, folder, outages=question == "forecast")
+    if wanted(case := "incinerator/outages") and not options.development:
+        for seed, training in trainings.items():
+            yield case, seed, incinerator_outages(options.data, training, keep / split / "incinerator" / seed)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def file_of(out: Path, split: str, case: str, who: str) -> Path:
+    return out / f"{split}.{case.replace('/', '.')}.{who}.json"
+
+
+def question_table(results: list[dict]) -> pd.DataFrame:
+    """softsensor's columns are means over the seeds."""
+    own = ["mae", "coverage", "coverage_high", "width"]
+    rows = pd.DataFrame(results, columns=["case", "last_reading", *PEERS, *own]).dropna(subset="last_reading")
+    cases = rows.set_index("case").astype(float).groupby("case")
+    table = cases.mean()
+    table.insert(len(PEERS) + 2, "of_best_peer", table["mae"] / table[list(PEERS)].min(axis=1))
+    return table.assign(seeds=cases["mae"].count()).rename(columns={"mae": "softsensor"})
+
+
+def outage_table(results: list[dict]) -> pd.DataFrame:
+    rows = [
+        {"plant": result["case"].split("/")[0], "length": length, **scores}
+        for result in results
+        for length, scores in result.get("outages", {}).items()
+    ]
+    columns = ["plant", "length", "count", "last_reading", "mae"]
+    table = pd.DataFrame(rows, columns=columns).groupby(["plant", "length"]).mean()
+    return table.assign(of_last_reading=table["mae"] / table["last_reading"])
+
+
+def summarise(results: list[dict]) -> None:
+    questions = question_table(results)
+    for table in filter(len, (questions, outage_table(results))):
+        print(table.to_string(float_format="{:.3g}".format, na_rep=""), end="\n\n")
+    ratios = questions["of_best_peer"].dropna()
+    if len(ratios):
+        totals = {
+            "geometric_mean": np.exp(np.log(ratios).mean()),
+            "worst": ratios.max(),
+            **questions[["coverage", "coverage_high"]].mean(),
+            "width_in_last_reading_errors": (questions["width"] / questions["last_reading"]).mean(),
+        }
+        print(json.dumps({"questions": len(ratios)} | {key: round(each, 4) for key, each in totals.items()}))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--development", action="store_true", help="split the training rows instead")
     parser.add_argument("--network", default="auto")
     parser.add_argument("--budget", default="3m")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", default="", help="such as turbine or turbine/delay")
+    parser.add_argument("--seeds", type=int, nargs="*", default=[0, 1, 2], help="none runs only the peers")
+    parser.add_argument("--only", nargs="*", default=[""], help="such as air or sru/delay; none only prints")
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--out", type=Path, help="a folder for the results")
     parser.add_argument("--keep", type=Path, help="a folder for the bundles, which are used again")
-    options = parser.parse_args()
-    training, results = {key: getattr(options, key) for key in ("network", "budget", "seed")}, {}
+    options = parser.parse_args(arguments)
+    split = "development" if options.development else "test"
     with tempfile.TemporaryDirectory() as scratch:
-        for name, plant in read_plants(options.data).items():
-            if options.development:
-                rows = plant.first_test_row
-                plant = replace(plant, table=plant.table[:rows], first_test_row=int(0.7 * rows))
-            folder = (options.keep or Path(scratch)) / name
-            folder.mkdir(parents=True, exist_ok=True)
-            for question in QUESTIONS:
-                if f"{name}/{question}".startswith(options.only):
-                    result = results[f"{name}/{question}"] = answer(plant, question, training, folder)
-                    if not options.development:
-                        result["of_best_peer"] = result["mae"] / BEST_PEER[name][question]
-                    print(name, question, json.dumps(result), flush=True)
-    table = pd.DataFrame(results).T
-    print(table.to_string(float_format="{:.4g}".format))
-    ratio = table["mae"] / table["last_reading"] if options.development else table["of_best_peer"]
-    print(json.dumps({"geometric_mean": float(np.exp(np.log(ratio).mean()))}))
+        out = options.out or Path(scratch)
+        out.mkdir(parents=True, exist_ok=True)
+        for case, who, result in measure(options, split, out, options.keep or Path(scratch)):
+            file_of(out, split, case, who).write_text(text := json.dumps({"case": case} | result))
+            print(who, text, flush=True)
+        summarise([json.loads(file.read_text()) for file in out.glob(f"{split}.*.json")])
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.accuracy import answer
+from benchmarks.answers import answer
 from benchmarks.cases import read_plants
 from softsensor.engine.model.correction.corrector import Basis, Corrector, cold_start, predict
 from softsensor.engine.model.correction.features import estimate_feature_count, estimate_features
@@ -65,7 +65,7 @@ def steady_load(steps: int, step: int = 30_000, inputs: int = 5) -> tuple[float,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--keep", type=Path, help="as for benchmarks.accuracy")
+    parser.add_argument("--keep", type=Path, help="a folder for the bundle, which is used again")
     options = parser.parse_args()
     print(
         "a year at 30 s: MAE {:.4f}, then {:.4f} on a moving load".format(*steady_load(365 * 2880)),

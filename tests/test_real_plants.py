@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.accuracy import BEST_PEER, answer
+from benchmarks.answers import answer
 from benchmarks.cases import read_plants
 from softsensor.bundle.folder import load_bundle
 from softsensor.config.unit import UnitSettings
@@ -18,12 +18,12 @@ from tests.engine.rig import of
 QUICK = {"network": "mlp", "lookback": 4, "forecast_lookback": 24, "epochs": 10}
 
 
-def test_the_air_sensors_beat_the_best_peer_with_honest_intervals(shared, tmp_path):
+def test_the_air_sensors_beat_a_forgetting_ridge_with_honest_intervals(shared, tmp_path):
     air = read_plants(shared / "data")["air"]
-    for question, last_reading in {"outage": 240, "forecast": 219}.items():
+    for question, last_reading, ridge in [("outage", 240, 48.2), ("forecast", 219, 139)]:
         result = answer(air, question, QUICK, tmp_path)
         assert result["last_reading"] == pytest.approx(last_reading, rel=0.02)
-        assert result["mae"] < BEST_PEER["air"][question]
+        assert result["mae"] < ridge
         assert 0.83 < result["coverage"] < 0.95
 
 
