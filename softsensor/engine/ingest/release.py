@@ -18,7 +18,6 @@ from softsensor.engine.values import NEVER, Value
 
 MAX_WAITING = 16_000_000  # samples; beyond it, steps close without the tags that hold them up
 _MAX_CELLS = 4_000_000  # steps times tags that the watermark looks at in one go
-_NONE = np.zeros(0, np.int64)
 _LATEST = 253_000_000_000_000  # the calendar ends in 9999
 
 
@@ -68,8 +67,7 @@ class Ingest:
 
     def tick(self, elapsed: int) -> Iterator[Release]:
         """Late samples do not wait for the next step."""
-        started = self.closed != NEVER
-        through = max(self.watermark.tick(elapsed, started), self.watermark.closable(started, _NONE, _NONE))
+        through = self.watermark.tick(elapsed, started=self.closed != NEVER)
         if self._would_close(through):
             yield self.release(through)
         elif self._earliest <= self._state.closed_time:

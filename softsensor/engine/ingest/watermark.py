@@ -25,6 +25,7 @@ from softsensor.engine.values import NEVER
 class Watermark:
     def __init__(self, spec: UnitSpec, tags: Tags, inputs: Sequence[str], state: schema.Watermark) -> None:
         self._spec, self._tags, self._state = spec, tags, state
+        self._standing: tuple[int, int] | None = None  # `_median` and `_all_in`, from a tick until news comes
         companions = [name for target in spec.targets.values() for name in target.companions]
         self._inputs = [tags.column[name] for name in inputs]
         self._flag_wait = min(SECOND, spec.grace) * any(spec.tag(name).on_change for name in companions)
@@ -35,7 +36,7 @@ class Watermark:
         """Works out who is waited for and who sets the watermark. A tag that turns up in a running unit has
         no vote until it has reported a step after `newcomer`, so that stray tags cannot hold it back."""
         tags, step, state = self._tags, self._spec.step, self._state
-        added = len(tags) - len(state.newest)
+        added, self._standing = len(tags) - len(state.newest), None
         state.newest = np.append(state.newest, np.full(added, NEVER))
         state.heard = np.append(state.heard, np.full(added, state.elapsed))
         state.live = np.append(state.live, np.ones(added, bool))
@@ -57,13 +58,11 @@ class Watermark:
         """The last step that may close after these samples."""
         newest = self.newest.copy()
         np.maximum.at(newest, tag, time)
-        reached = self._median(newest)
-        complete = min(reached - self._flag_wait, self._all_in(newest)) if started else NEVER
-        return max(complete, reached - self._spec.grace) // self._spec.step
+        return self._closable(started, self._median(newest), self._all_in(newest))
 
     def hear(self, tag: Ints, time: Ints) -> None:
         np.maximum.at(self._state.newest, tag, time)
-        self._state.heard[tag] = self._state.elapsed
+        self._state.heard[tag], self._standing = self._state.elapsed, None
 
     def may_be_late(self, tag: Ints, time: Ints) -> bool:
         """False only if none of the samples can follow the closing of its step within this batch."""
@@ -88,23 +87,20 @@ class Watermark:
         return np.maximum(overdue, complete)
 
     def tick(self, elapsed: int, started: bool) -> int:
-        """The last step that has waited long enough."""
+        """The last step that may close now."""
         state, step, grace = self._state, self._spec.step, self._spec.grace
         state.elapsed += elapsed
-        # Measured from the unit's last sample, so that its silence as a whole takes nobody's vote.
-        live = state.heard >= state.heard.max() - self._tags.max_age - grace
-        proven = (state.newcomer > NEVER) & (state.newest >= state.newcomer + step)
-        if proven.any() or (live != state.live).any():
-            state.live, state.newcomer[proven] = live, NEVER
-            self.review_tags()
-        expired = self._waited_for(grace)
+        if self._standing is None:
+            self._review_votes()
+            self._standing = self._median(state.newest), self._all_in(state.newest)
+        (median, all_in), expired = self._standing, self._waited_for(grace)
         if self._flag_wait and started:
-            expired = max(expired, min(self._waited_for(self._flag_wait), self._all_in(state.newest)))
+            expired = max(expired, min(self._waited_for(self._flag_wait), all_in))
         state.reached = {end: since for end, since in state.reached.items() if state.elapsed - since < grace}
-        reached = self._median(state.newest) // step * step
+        reached = median // step * step
         if not state.reached or reached > max(state.reached):
             state.reached[reached] = state.elapsed
-        return expired // step
+        return max(expired // step, self._closable(started, median, all_in))
 
     @property
     def newest(self) -> Ints:
@@ -115,6 +111,19 @@ class Watermark:
     def quiet(self) -> int:
         """The ticks since the unit's last sample."""
         return self._state.elapsed - int(self._state.heard.max())
+
+    def _review_votes(self) -> None:
+        state = self._state
+        # Measured from the unit's last sample, so that its silence as a whole takes nobody's vote.
+        live = state.heard >= state.heard.max() - self._tags.max_age - self._spec.grace
+        proven = (state.newcomer > NEVER) & (state.newest >= state.newcomer + self._spec.step)
+        if (proven | (live != state.live)).any():
+            state.live, state.newcomer[proven] = live, NEVER
+            self.review_tags()
+
+    def _closable(self, started: bool, median: int, all_in: int) -> int:
+        complete = min(median - self._flag_wait, all_in) if started else NEVER
+        return max(complete, median - self._spec.grace) // self._spec.step
 
     def _waited_for(self, wait: int) -> int:
         """The latest end of a step that the watermark reached at least so long ago."""

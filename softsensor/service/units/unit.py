@@ -156,7 +156,8 @@ class LiveUnit:
         self._unsaved_seconds += spent
         self._counters.engine_seconds[self.name] += spent
         self._counters.samples[self.name] += len(entry.samples)
-        self.publish(records)
+        if records:
+            self.publish(records)
         if records and self._rest:
             self._rest = 0
             self.alarms.clear("failure")
