@@ -11,6 +11,7 @@ from softsensor.cli.hurst import hurst
 from softsensor.cli.init import init
 from softsensor.cli.inspect import inspect
 from softsensor.cli.mark import mark
+from softsensor.cli.report import report
 from softsensor.cli.run import run
 from softsensor.cli.select import select
 from softsensor.cli.shell import new_app, run_app
@@ -21,7 +22,7 @@ app = new_app("Estimates and forecasts of stack emissions from a plant's process
 _JOBS = {
     "Set up": (init, inspect, train, backtest, check),
     "Run": (run, ack, mark, backup),
-    "Report": (export, audit),
+    "Report": (report, export, audit),
     "Study": (select, compare, tune, hurst),
 }
 for job, commands in _JOBS.items():

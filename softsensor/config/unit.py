@@ -82,6 +82,10 @@ class TargetSettings(TagSettings):
     """Mass rates and totals, from a flow tag."""
     f_factor: FFactorSettings | None = None
     """The rate in lb/MMBtu."""
+    column_b: float | None = Field(None, gt=0)
+    """For the `eu-waste` report: what 97 % of a year's half-hours may reach. The `30m` limit is column A."""
+    monthly_limit: float | None = Field(None, gt=0)
+    """For the `eu-combustion` report: the limit on a month's mean."""
 
     @property
     def flags(self) -> tuple[Condition, ...]:
@@ -144,6 +148,8 @@ class UnitSettings(Section):
     """Sources whose clock is wrong, or that deliver late. The first that names a tag applies."""
     hurst_window: int = Field(256, ge=64, le=16384)
     """Readings in the rolling Hurst window."""
+    report_head: dict[str, str] = {}
+    """Lines that open its reports, such as `{ Company = "...", Permit = "..." }`."""
     averages: AverageSettings = Field(default_factory=AverageSettings)
     outputs: dict[str, OutputSettings] = {}
     history: HistorySettings = Field(default_factory=HistorySettings)

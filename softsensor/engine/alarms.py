@@ -1,5 +1,8 @@
 """A board of named alarms that reports only changes."""
 
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
 from softsensor.domain.durations import to_datetime
 from softsensor.domain.records import Alarm
 
@@ -21,3 +24,14 @@ class Alarms:
     def drain(self) -> list[Alarm]:
         changes, self._changes = self._changes, []
         return changes
+
+
+def spans_of(changes: Mapping[datetime, Alarm]) -> Iterator[tuple[Alarm, Alarm | None]]:
+    """Each time that one alarm was raised, with how it cleared."""
+    raised = None
+    for alarm in (changes[time] for time in sorted(changes)):
+        if raised and not alarm.active:
+            yield raised, alarm
+        raised = raised or alarm if alarm.active else None
+    if raised:
+        yield raised, None

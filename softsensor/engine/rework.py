@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from softsensor.domain.durations import parse_duration, to_datetime, to_time
 from softsensor.domain.records import Alarm, Average, Record
+from softsensor.engine.alarms import spans_of
 from softsensor.engine.state import schema
 from softsensor.engine.state.encoding import decode, encode
 
@@ -45,13 +46,7 @@ class Results:
 
     def spans(self) -> Iterator[_Span]:
         for changes in self._alarms.values():
-            raised = None
-            for alarm in (changes[time] for time in sorted(changes)):
-                if raised and not alarm.active:
-                    yield raised, alarm
-                raised = raised or alarm if alarm.active else None
-            if raised:
-                yield raised, None
+            yield from spans_of(changes)
 
 
 def take_over(live: bytes, reworked: bytes, published: Results, found: Results) -> tuple[bytes, list[Record]]:

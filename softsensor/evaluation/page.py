@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from softsensor.evaluation.plots import Plot
@@ -31,8 +32,17 @@ class Tile:
     beside: str = ""  # what to compare it with
 
 
+@dataclass(frozen=True)
+class Drawing:
+    """Its markup goes into the page as it is."""
+
+    title: str
+    markup: Markup
+    note: str = ""
+
+
 # A string is a paragraph, and a list is a row of blocks side by side.
-Block = str | Heading | Notice | Table | Plot | Sequence[Tile | Table | Plot]
+Block = str | Heading | Notice | Table | Plot | Drawing | Sequence[Tile | Table | Plot]
 
 
 def write_page(path: Path, title: str, subtitle: str, blocks: Iterable[Block]) -> None:
@@ -41,11 +51,14 @@ def write_page(path: Path, title: str, subtitle: str, blocks: Iterable[Block]) -
     )
     environment.filters |= {"cell": cell_text, "kind": lambda block: type(block).__name__}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    blocks = list(blocks)
+    rows = (block if isinstance(block, list | tuple) else [block] for block in blocks)
+    has_plots = any(isinstance(part, Plot) for row in rows for part in row)
     page = environment.get_template("page.html").render(
         title=title,
         subtitle=subtitle,
-        blocks=list(blocks),
-        plotly=get_plotlyjs(),
+        blocks=blocks,
+        plotly=get_plotlyjs() if has_plots else "",
         version=version("softsensor"),
     )
     path.parent.mkdir(parents=True, exist_ok=True)

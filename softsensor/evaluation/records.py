@@ -103,15 +103,36 @@ def latest_revisions(averages: pd.DataFrame) -> pd.DataFrame:
 
 def read_estimates(folder: Path) -> pd.DataFrame:
     path = folder if folder.is_file() else folder / FILES[Estimate]
-    wanted = "time", "target", "value", "uncorrected", "bundle_id"
-    types = {name: _FIELDS["estimate"].field(name).type for name in wanted}
-    options = pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types))
+    return _frame(read_table(path, Estimate, ["time", "target", "value", "uncorrected", "bundle_id"]))
+
+
+def read_table(
+    path: Path, record: type[Record], columns: Sequence[str] = (), names: Sequence[str] = ()
+) -> pa.Table:
+    """Those columns, or all that the file has. `names` picks targets or tags. Text is as it was published."""
+    types = {field.name: field.type for field in _FIELDS[record.kind]}
+    options = pyarrow.csv.ConvertOptions(
+        column_types=types, include_columns=columns, null_values=[""], strings_can_be_null=True,
+        quoted_strings_can_be_null=False,
+    )  # fmt: skip
+    owner, parts = "tag" if record is Average else "target", []
     try:
         with path.open("rb") as file:
-            frame = _frame(pyarrow.csv.read_csv(file, convert_options=options))
-    except pa.ArrowException as error:
+            reader = pyarrow.csv.open_csv(
+                file, None, pyarrow.csv.ParseOptions(newlines_in_values=True), options
+            )
+            for part in reader:
+                part = part.filter(pc.is_in(_as_published(part[owner]), pa.array(names))) if names else part
+                parts.append(pa.record_batch(list(map(_as_published, part.columns)), reader.schema))
+    except (pa.ArrowException, KeyError, UnicodeError) as error:
         raise UserError(f"{path}: {error}. Give the file as backtest or export wrote it.") from None
-    return frame.assign(target=frame["target"].str.replace(f"^'{FORMULA}", r"\1", regex=True))
+    return pa.Table.from_batches(parts, reader.schema)
+
+
+def _as_published(column: pa.Array) -> pa.Array:
+    if column.type == pa.string() and pc.any(pc.starts_with(column, "'")).as_py():
+        return pc.replace_substring_regex(column, f"^'{FORMULA}", r"\1")
+    return column
 
 
 def _batch(items: Sequence[Any], fields: pa.StructType) -> pa.RecordBatch:

@@ -29,6 +29,7 @@ OFFLINE = [
     "tune plant.toml history.csv --network linear --trials 1",
     "backtest plant.toml history.csv --out results",
     "audit plant.toml runs.csv --records results",
+    "report plant.toml --records results --out reported",
 ]
 # In one process, so that torch is imported once.
 EACH = """

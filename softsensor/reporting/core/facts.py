@@ -1,0 +1,29 @@
+"""All that a report is made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.marks import Mark
+from softsensor.domain.records import Acknowledgement, Alarm, Average, Rolling
+
+
+class Served(NamedTuple):
+    bundle_id: str
+    start: int
+    until: int
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Records are in the order published, and reach back to the start of the year, for its counters."""
+
+    unit: str
+    settings: UnitSettings
+    averages: Sequence[Average]
+    rolling: Sequence[Rolling] = ()
+    alarms: Sequence[Alarm] = ()
+    acknowledgements: Sequence[Acknowledgement] = ()
+    marks: Sequence[Mark] = ()
+    models: Sequence[Served] = ()

@@ -1,0 +1,177 @@
+"""From samples to the three files. All plants but the incinerator are synthetic."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from pytest import approx
+
+from softsensor.domain.durations import to_time
+from softsensor.domain.marks import Mark, Signature
+from softsensor.service.units.handling import Ack
+from tests.service.units.in_process import SETTINGS, Running, at, plant, with_readings
+
+UNIT = '[units.a]\ntopics = "#"\n'
+TEXTS = ["=1+1", '=HYPERLINK("http://x","y")', "{=A1}", "<r><t>x</t></r>", "http://x", "007", "<b>&amp;\x07"]
+
+
+def read(folder):
+    return json.loads((Path(folder) / "report.json").read_text())
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def backtest(command, tmp_path, settings, history):
+    (tmp_path / "plant.toml").write_text(UNIT + settings)
+    history.to_csv(tmp_path / "history.csv", index_label="time")
+    command("backtest", "plant.toml", "history.csv", "--out", "records")
+
+
+def test_the_real_incinerator_equals_a_calculation_from_its_files(command, tmp_path, shared):
+    paths = sorted(shared.glob("data/incinerator/*.csv"))
+    settings = 'step = "1m"\ntimezone = "Asia/Seoul"\naverages.preset = "eu-waste"\n'
+    (tmp_path / "plant.toml").write_text(UNIT + settings + "targets.43.limits = { 30m = 57, 24h = 49.5 }")
+    command("backtest", "plant.toml", *paths, "--out", "records")
+    command(
+        "report",
+        "plant.toml",
+        "--records",
+        "records",
+        "--from",
+        "2025-09-16",
+        "--until",
+        "2025-09-18",
+        "--out",
+        "r",
+    )
+    nox = read("r")["targets"]["43"]
+
+    rows = pd.concat(pd.read_csv(path, index_col=0, parse_dates=True, dtype=str) for path in paths)
+    rows = rows[["43", "46"]].apply(pd.to_numeric, errors="coerce").set_axis(pd.to_datetime(rows.index))
+    on_air = ((rows["46"] > 19) & (rows["43"] < 5)).resample("30min").sum() > 0
+    slots = rows["43"].resample("30s")
+    weights = (slots.count() / 2).clip(upper=1)  # at 12 s, a slot is due two readings
+    means = ((slots.mean() * weights).resample("30min").sum() / weights.resample("30min").sum())[~on_air]
+    assert on_air.sum() == 12
+
+    def local(times):
+        return [f"{time:%Y-%m-%dT%H:%M:%S}+09:00" for time in times]
+
+    [outage] = nox["outages"]
+    first, last = on_air.index[on_air][[0, -1]]
+    assert [outage["start"], outage["end"]] == local([first, last + pd.Timedelta("30min")])
+    assert (outage["lost_hours"], outage["cause"]) == (6, "the analyser samples air")
+    assert (nox["operating_hours"], nox["availability"]) == (48, approx(1 - on_air.mean()))
+    measured = {own["start"]: own["value"] for own in nox["periods"]["30m"] if own["state"] == "measured"}
+    assert measured == approx(dict(zip(local(means.index), means, strict=True)))
+    days = means.resample("1D").mean()
+    assert [own["value"] for own in nox["periods"]["24h"]] == approx(days.tolist())
+    expected = [(start, "30m", True) for start in local(means.index[means > 57])]
+    expected += [(start, "24h", False) for start in local(days.index[days > 49.5])]  # that day is lost
+    listed = [(own["start"], own["period"], own["valid"]) for own in nox["exceedances"]]
+    assert sorted(listed) == sorted(expected) and len(expected) == 4
+
+
+@pytest.mark.parametrize(("month", "hours", "day", "its_hours"), [(3, 743, 30, 23), (10, 745, 26, 25)])
+def test_a_month_in_which_the_clocks_change(command, tmp_path, month, hours, day, its_hours):
+    times = pd.date_range(f"2025-{month - 1}-27", f"2025-{month + 1}-02", freq="1h", tz="Europe/Berlin")
+    nox = pd.Series(np.random.default_rng(0).normal(100, 5, len(times)), times)
+    settings = 'step = "1h"\ntimezone = "Europe/Berlin"\ntargets.NOx.limits = { 24h = 200 }\n'
+    settings += 'targets.NOx.mass = { flow = "flow", flow_uom = "Nm3/h" }'
+    backtest(
+        command, tmp_path, settings, pd.DataFrame({"NOx": nox, "flow": 50_000 + 100 * nox}).tz_convert("UTC")
+    )
+    command("report", "plant.toml", "--records", "records", "--month", f"2025-{month:02}", "--out", "r")
+    found, inside = read("r")["targets"]["NOx"], nox[times.month == month]
+    assert (found["operating_hours"], found["unrecorded_hours"], found["availability"]) == (hours, 0, 1)
+    assert [own["start"] for own in found["periods"]["1h"]] == [time.isoformat() for time in inside.index]
+    assert [own["mean"] for own in found["days"]] == approx(inside.groupby(inside.index.day).mean().tolist())
+    assert found["days"][day - 1]["operating_hours"] == its_hours
+    sheet = pd.read_excel("r/report.xlsx", "1 NOx 1h", engine="openpyxl")
+    in_utc = sheet["start"] - pd.to_timedelta(sheet["utc_offset"], "h")
+    assert in_utc.dt.round("s").tolist() == inside.index.tz_convert(None).tolist()
+    command("report", "plant.toml", "--records", "records", "--day", f"2025-{month:02}-{day}", "--out", "r")
+    assert len(read("r")["targets"]["NOx"]["periods"]["1h"]) == its_hours
+
+
+@pytest.fixture(scope="module")
+def ran(tmp_path_factory):
+    """A unit that has left the configuration. Its second hour was high, and its fourth is marked."""
+    folder = tmp_path_factory.mktemp("ran")
+    head = ", ".join(f"{json.dumps(text)} = {json.dumps(text)}" for text in TEXTS)
+    running = Running(folder / "state", f"report_head = {{ {head} }}\n{SETTINGS}label = '{TEXTS[0]}'")
+    rows = with_readings(plant(310), 60, 120, lambda value: value + 30)
+    half = next(index for index, row in enumerate(rows) if row[1] > at(130))
+    running.feed(rows[:half])
+    with running.outbox.transaction():
+        running.unit.alarms.handling.apply(
+            Ack("a", "limit_exceeded_1h/NOx", Signature("-B", 2**41, TEXTS[1]))
+        )
+    running.feed(rows[half:])
+    running.apply(Mark("a", "NOx", at(180), at(240), False, Signature("@lab", 2**41, TEXTS[3])))
+    running.rework()
+    running.store.close()
+    (folder / "plant.toml").write_text('[units.b]\ntopics = "#"\nstep = "1m"\ntargets.CO = {}\n')
+    return folder / "plant.toml", "--unit", "a"
+
+
+def test_the_state_and_its_export_give_the_same_report_every_time(command, ran):
+    assert "1 exceedance and 1 outage in 5 operating hours" in command("report", *ran, "--out", "first")
+    command("report", *ran, "--out", "again")
+    assert files("first") == files("again")
+    command("export", *ran, "--out", "exported")
+    command("report", *ran, "--records", "exported", "--out", "of-export")
+    assert read("first")["targets"] == read("of-export")["targets"]
+    nox = read("first")["targets"]["NOx"]
+    [high], [outage] = nox["exceedances"], nox["outages"]
+    assert at(60) < to_time(datetime.fromisoformat(high["warned"])) < at(120)
+    assert (high["note"], outage["cause"]) == (f"{TEXTS[1]} (-B)", f"mark 1: {TEXTS[3]} (@lab)")
+    assert (nox["availability"], nox["revisions"][0]["first_valid"]) == (0.8, True)
+    assert nox["periods"]["1h"][3]["substitute"] == approx(132, abs=15)
+
+
+def test_text_stays_text_in_the_workbook_and_the_page(command, ran):
+    command("report", *ran, "--out", ".")
+    book = openpyxl.load_workbook("report.xlsx")
+    cells = [cell for sheet in book for row in sheet for cell in row]
+    assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
+    texts = [openpyxl.utils.escape.unescape(cell.value) for cell in cells if cell.data_type == "s"]
+    assert all(texts.count(text) >= 2 for text in TEXTS) and f"{TEXTS[1]} (-B)" in texts
+    assert book["Marks"]["F2"].value == TEXTS[3]
+    page = Path("report.html").read_text("utf-8")
+    assert "<r>" not in page and "&lt;b&gt;&amp;amp;" in page and "<script" not in page
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--month 2025-13", "is not a month. Write it as 2025-03"),
+        ("--month 2025-03-01", "is not a month"),
+        ("--year 9999", "is not a year"),
+        ("--month 2025-03 --from 2025-03-01", "Give only one"),
+        ("--from 2025-03-04 --until 2025-03-03", "is not after"),
+        ("--day 2025-03-05", "There are some in 2025-03-03"),
+        ("--from 2025-03-05", "There are some in 2025-03-03"),
+        ("--year 2020", "no averages of NOx"),
+        ("--from 0001-01-01 --until 9999-12-31", "years 1971 to"),
+        ("--records .", "has no averages.csv"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_no_files(command, ran, options, message):
+    assert message in command("report", *ran, *options.split(), "--out", "r", refused=True)
+    assert not Path("r").exists()
+
+
+def test_a_backtests_own_report_is_kept_and_its_unit_checked(command, tmp_path):
+    history = pd.DataFrame({"NOx": [1, 2]}, pd.date_range("2025-03-14", periods=2, freq="1h"))
+    backtest(command, tmp_path, 'step = "1h"\ntargets.NOx = {}\n', history)
+    arguments = "report", "plant.toml", "--records", "records", "--out"
+    assert "which is an input" in command(*arguments, "records", refused=True)
+    Path("plant.toml").write_text(Path("plant.toml").read_text().replace("units.a", "units.b"))
+    assert "a backtest of 'a'" in command(*arguments, "r", refused=True)
