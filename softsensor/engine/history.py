@@ -23,6 +23,7 @@ class Recorder:
         exact = [name for target in spec.targets.values() for name in target.companions]
         exact += [*spec.targets, *(name for name, tag in spec.tags.items() if tag.on_change)]
         exact += [spec.running_when.tag] if spec.running_when else []
+        exact += spec.flows
         self._kinds = dict.fromkeys(inputs, Kept.INPUT_MEANS) | dict.fromkeys(exact, Kept.SAMPLES)
         self._exact = [tags.column[name] for name in exact]
         self._samples: list[Samples] = []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Literal
 
+from softsensor.domain.durations import DAY, HOUR
 from softsensor.engine.state.schema import Conversion
 
 KG_A_POUND = 0.45359237
@@ -67,3 +68,15 @@ class Window:
     def name(self) -> str:
         """The `period` of its records and alarms, such as 30d_mass_rate."""
         return f"{'' if self.of == 'year' else self.length}{self.of}_{self.quantity}"
+
+    @property
+    def title(self) -> str:
+        if self.of == "year":
+            return "yearly cap"
+        of = {"mass_rate": "mass rate", "lb_per_mmbtu": "heat-input"}.get(self.quantity, "rolling")
+        return f"{self.length}-{'day' if self.of == 'd' else 'hour'} {of} limit"
+
+    @property
+    def unit(self) -> int:
+        """The period at whose end it gets a record."""
+        return HOUR if self.of == "h" else DAY

@@ -9,18 +9,29 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from math import isclose
+from typing import TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from softsensor.domain.durations import parse_duration, to_datetime, to_time
-from softsensor.domain.records import Alarm, Average, Record
+from softsensor.domain.durations import format_duration, parse_duration, to_datetime, to_time
+from softsensor.domain.records import Alarm, Average, Record, Rolling
 from softsensor.engine.alarms import spans_of
 from softsensor.engine.state import schema
 from softsensor.engine.state.encoding import decode, encode
 
-_Key = tuple[str, str, datetime]  # of an average: its tag, period and start
+_Key = tuple[str, str, datetime]  # of an average or a rolling record: its tag, period and start
+_Kept = TypeVar("_Kept", schema.Periods, schema.Window)
 _Span = tuple[Alarm, Alarm | None]  # how an alarm was raised, and cleared
 _FROM_READINGS = ("limit_", "drift/", "hurst_regime/")
+_NOT_COMPARED = {"revision", "reason", "uom"}
+_OF_ESTIMATES = {
+    "filled",
+    "estimated_share",
+    "filled_uncertainty",
+    "substituted_kg",
+    "substituted_kg_uncertainty",
+    "mass_coverage",
+}
 _WITHDRAWN = "Withdrawn: its cause is gone, now that those readings have been judged again."
 
 
@@ -29,7 +40,7 @@ class Results:
 
     def __init__(self, targets: Iterable[str], since: int) -> None:
         self._targets, self.since = set(targets), since
-        self.averages: dict[_Key, Average] = {}
+        self.averages: dict[_Key, Average | Rolling] = {}
         self.unbridged: set[_Key] = set()  # worked out without the model of their time
         self._alarms: defaultdict[str, dict[datetime, Alarm]] = defaultdict(dict)
 
@@ -43,6 +54,8 @@ class Results:
                 if to_time(record.time) + parse_duration(record.period) * 25 // 24 > self.since:
                     self.averages[key] = record
                     self.unbridged |= set() if bridged else {key}
+            elif isinstance(record, Rolling) and to_time(record.period_end) > self.since:
+                self.averages[record.target, record.period, record.time] = record
 
     def spans(self) -> Iterator[_Span]:
         for changes in self._alarms.values():
@@ -58,10 +71,20 @@ def take_over(live: bytes, reworked: bytes, published: Results, found: Results) 
     }
     revisions = {key: average for key, average in revised.items() if average}
     for name, target in new.averages.targets.items():
-        _keep_revisions(name, target, state.averages.targets[name], revisions)
+        for length, periods in target.periods.items():
+            _keep_revisions(
+                periods,
+                state.averages.targets[name].periods[length],
+                revisions,
+                name,
+                format_duration(length),
+            )
         # Late readings show that the analyser works, although the present lacks them.
         own = new.steps.readings[name]
         own.last_good = max(own.last_good, state.steps.readings[name].last_good)
+    for name, ledger in new.averages.ledgers.items():
+        for period, window in ledger.windows.items():
+            _keep_revisions(window, state.averages.ledgers[name].windows[period], revisions, name, period)
     alarms = {name: text for name, text in state.alarms.items() if not name.startswith(_FROM_READINGS)}
     alarms |= {name: text for name, text in new.alarms.items() if name.startswith(_FROM_READINGS)}
     changes = [*_alarm_changes(published, found, state.alarms, alarms, to_datetime(state.ingest.closed_time))]
@@ -72,36 +95,39 @@ def take_over(live: bytes, reworked: bytes, published: Results, found: Results) 
         new.averages.targets,
     )
     state.steps.readings, state.steps.estimates = new.steps.readings, new.steps.estimates
+    state.averages.ledgers = new.averages.ledgers
     return encode(state), [*revisions.values(), *changes]
 
 
-def _revision(new: Average, old: Average | None, unbridged: bool) -> Average | None:
+def _revision(
+    new: Average | Rolling, old: Average | Rolling | None, unbridged: bool
+) -> Average | Rolling | None:
     if old is None:
         return replace(new, revision=0)
-    numbers = ["value", "coverage"] if unbridged else ["value", "coverage", "filled", "estimated_share"]
-    same = all(_close(getattr(new, name), getattr(old, name)) for name in numbers)
-    return None if same and new.valid == old.valid else replace(new, revision=old.revision + 1)
+    skipped = _NOT_COMPARED | (_OF_ESTIMATES if unbridged else set())
+    if isinstance(old, Average) and old.operating_time is None:  # an earlier version did not give these
+        skipped |= {"operating_time", "filled_uncertainty"}
+    same = all(
+        _close(value, getattr(old, name)) for name, value in asdict(new).items() if name not in skipped
+    )
+    return None if same else replace(new, revision=old.revision + 1)
 
 
-def _close(one: float | None, other: float | None) -> bool:
-    return one == other if one is None or other is None else isclose(one, other, rel_tol=1e-6, abs_tol=1e-12)
+def _close(one: object, other: object) -> bool:
+    if isinstance(one, float) and isinstance(other, float):
+        return isclose(one, other, rel_tol=1e-6, abs_tol=1e-12)
+    return one == other
 
 
 def _keep_revisions(
-    name: str, new: schema.TargetAverages, live: schema.TargetAverages, revised: dict[_Key, Average]
+    new: _Kept, live: _Kept, revised: dict[_Key, Average | Rolling], name: str, period: str
 ) -> None:
     """The reworked periods go on from the numbers that were really published."""
-    by_start = {
-        (parse_duration(key[1]), to_time(key[2])): own for key, own in revised.items() if key[0] == name
-    }
-    for length, periods in new.periods.items():
-        for start, result in live.periods[length].results.items():
-            periods.results.setdefault(start, result)  # an open one, published during a silence
-        for start in periods.results:
-            average = by_start.get((length, start))
-            periods.revisions[start] = (
-                average.revision if average else live.periods[length].revisions.get(start, 0)
-            )
+    for start, result in live.results.items():
+        new.results.setdefault(start, result)  # an open one, published during a silence
+    for start in new.results:
+        record = revised.get((name, period, to_datetime(start)))
+        new.revisions[start] = record.revision if record else live.revisions.get(start, 0)
 
 
 def _alarm_changes(

@@ -11,7 +11,7 @@ from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import HOUR, SECOND
 from softsensor.domain.marks import Mark
 from softsensor.domain.samples import Bools, Ints
-from softsensor.engine.permit import Confidence, Mass, Rate, Window
+from softsensor.engine.permit import Confidence, Mass, Quantity, Rate, Window
 from softsensor.engine.state.schema import Conversion
 from softsensor.engine.values import NEVER
 
@@ -69,6 +69,14 @@ class TargetSpec:
                 valid[rows], invalid[rows] = mark.valid, not mark.valid
         return valid, invalid
 
+    def raw_limit(self, period: int) -> float:
+        """The limit for a mean from which the confidence interval is still to be subtracted."""
+        return self.confidence.raw(self.limits[period]) if self.confidence else self.limits[period]
+
+    @property
+    def has_rates(self) -> bool:
+        return bool(self.mass or self.f_factor)
+
     @property
     def companions(self) -> list[str]:
         """The tags without which a reading cannot be judged or converted."""
@@ -118,6 +126,11 @@ class UnitSpec:
     def label(self, name: str) -> str:
         """What people call the tag."""
         return self.tag(name).label or name
+
+    def uom(self, target: str, quantity: Quantity) -> str | None:
+        mass = own.uom if (own := self.targets[target].mass) else "kg"
+        rates = {"mass": mass, "mass_rate": f"{mass}/h", "lb_per_mmbtu": "lb/MMBtu"}
+        return rates.get(quantity, self.tag(target).uom)
 
     def raises_flag(self, name: str, value: float) -> bool:
         """Such a value is a status word's message, whatever it looks like."""

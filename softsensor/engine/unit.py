@@ -50,7 +50,7 @@ class Engine:
         for release in releases:
             judged = self._screening.judge(release)
             records += self._take_means(self._steps.add(judged))
-            self._averages.add(judged.samples)
+            self._averages.add(judged)
             self._note_late_facts(judged)
             if self._keeps_history:
                 self.history.add_samples(release)
@@ -209,6 +209,7 @@ class Engine:
         watched |= {kind + name for name in targets for kind in _OF_TARGETS}
         for alarm in (warning_name, exceedance_name):
             watched |= {alarm(name, period) for name in targets for period in targets[name].limits}
+            watched |= {alarm(name, window.name) for name in targets for window in targets[name].windows}
         for name in sorted(self.alarms.active.keys() - watched):
             if name.startswith((*kinds, *_OF_TARGETS, "limit_")):
                 self.alarms.set(name, False, self._now, "The model or the configuration has changed.")

@@ -1,18 +1,19 @@
 """What a plant reports, and is warned by: averages, outlooks and limit alarms."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter, itemgetter
 
 import numpy as np
 
 from softsensor.domain.durations import DAY, HOUR, MINUTE
-from softsensor.domain.records import Average, Outlook, Record
+from softsensor.domain.records import Average, Outlook, Record, Rolling
 from softsensor.domain.samples import Ints, Samples
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.compliance.outlooks import Outlooks
 from softsensor.engine.compliance.periods import Calendar
 from softsensor.engine.compliance.projection import Now
+from softsensor.engine.compliance.rolling import RollingLimits
 from softsensor.engine.compliance.slots import TargetSlots
 from softsensor.engine.compliance.tag_averages import REMEMBERED, TagAverages
 from softsensor.engine.compliance.target_averages import Outcome, TargetAverages
@@ -24,7 +25,7 @@ from softsensor.engine.steps.closing import ClosedSteps
 from softsensor.engine.tables.arrays import run_starts
 from softsensor.engine.tables.blocks import Series
 from softsensor.engine.validity.analyser import Fault
-from softsensor.engine.validity.screening import Screening
+from softsensor.engine.validity.screening import JudgedSamples, Screening
 from softsensor.engine.values import NEVER
 
 _GRAIN = 5 * MINUTE  # no period's border lies within one, in any zone
@@ -50,13 +51,19 @@ class Averages:
         self._targets, self._outlooks = {}, {}
         state.targets = schema.for_each(spec.targets, state.targets, schema.TargetAverages)
         for name, own in state.targets.items():
-            slots, had = TargetSlots(spec, name, own, screening.running, estimates[name]), set(own.periods)
+            slots, had = TargetSlots(spec, name, own, screening, estimates[name]), set(own.periods)
             self._targets[name] = TargetAverages(spec, name, own, slots, screening)
             own.limits = schema.for_each(sorted(spec.targets[name].limits), own.limits, schema.Limit)
             if own.limits:
                 self._outlooks[name] = Outlooks(spec, name, own, slots, alarms)
             if state.closed != NEVER and had and (name in changed or own.periods.keys() - had):
                 self._targets[name].catch_up(state.closed)
+        totalled = [name for name, target in spec.targets.items() if target.windows or target.has_rates]
+        state.ledgers = schema.for_each(totalled, state.ledgers, schema.Ledger)
+        self._rolling = {
+            name: RollingLimits(spec, name, own, self._targets[name], alarms)
+            for name, own in state.ledgers.items()
+        }
         if state.closed != NEVER:
             hour, _ = self._calendar.around(state.closed, HOUR)
             for name, comparable in changed.items():
@@ -64,12 +71,11 @@ class Averages:
                 state.fixed[name] = max(hour + HOUR * mixed, state.fixed.get(name, hour))
             state.due = {start: due for start, due in state.due.items() if not (start - hour) % HOUR}
 
-    def add(self, samples: Samples) -> None:
-        """`samples` are in the order of time."""
+    def add(self, judged: JudgedSamples) -> None:
         self._forget()
-        if not len(samples):
+        if not len(samples := judged.samples):
             return
-        spec, column, self._silent_until = self._spec, self._tags.column, NEVER
+        column, self._silent_until = self._tags.column, NEVER
         if self._tags.stamped_at_end.any():
             time = samples.time - self._tags.stamped_at_end[samples.tag]
             order = np.argsort(time, kind="stable")
@@ -79,21 +85,25 @@ class Averages:
         moments = cells[run_starts(cells)] * CELL
         moments = moments[run_starts(moments // _GRAIN)]
         self._others.add(samples, cells, sorted(set(self._calendar.bounds(moments, HOUR)[0].tolist())))
-        running = samples[samples.rows_of(column[spec.running_when.tag]) if spec.running_when else slice(0)]
         for name, averages in self._targets.items():
             readings = samples[samples.rows_of(column[name])]
             averages.slots.add(readings)
             self._mark(name, moments)
-            if spec.running_when and len(late := running.time[running.time < self._state.closed]):
-                first, last = late[[0, -1]] + spec.targets[name].delay
-                held = min(last + spec.tag(spec.running_when.tag).held_for, self._state.closed + DAY)
-                self._mark(name, _span(first, held), only_sent=True)
+            if averages.rates:
+                averages.rates.add(judged, self._tags)
+            if samples.time[0] < self._state.closed:
+                self._mark_held(name, samples)
             if name in self._outlooks:
                 self._outlooks[name].add(readings, self._state.closed)
 
     def run(self, closed: ClosedSteps, predictions: Predictions | None) -> list[Record]:
         step = self._spec.step
         nows = {name: outlooks.now(closed, predictions) for name, outlooks in self._outlooks.items()}
+        if predictions:
+            for name, half_widths in zip(
+                predictions.targets, predictions.estimates.half_width.T, strict=True
+            ):
+                self._targets[name].slots.add_half_widths(predictions.steps, half_widths)
         faults = [(name, fault) for name, came in closed.readings.items() for fault in came.faults]
         records: list[Record] = []
         previous: dict[str, Fault] = {}
@@ -102,21 +112,25 @@ class Averages:
             if (fault.at - 1) * step > self._state.closed and not _carries_on(
                 fault, previous.get(name), step
             ):
-                records += self.close((fault.at - 1) * step, nows)
+                records += self.close((fault.at - 1) * step, nows, closed)
             self._add_fault(name, fault)
             previous[name] = fault
-        return records + self.close(closed.through * step, nows)
+        return records + self.close(closed.through * step, nows, closed)
 
-    def close(self, time: int, nows: Mapping[str, Now] | None = None) -> list[Record]:
+    def close(
+        self, time: int, nows: Mapping[str, Now] | None = None, steps: ClosedSteps | None = None
+    ) -> list[Record]:
         """The averages that have ended by `time`, or have changed since, and the outlooks up to it."""
         before, self._state.closed = self._state.closed, max(self._state.closed, time)
         self._mark_passed(before, time)
         outcomes: list[Outcome] = []
-        outlooks: list[Outlook] = []
+        outlooks: list[Outlook | Rolling] = []
         for name, averages in self._targets.items():
             outcomes += (own := [*averages.report(time)])
             if name in self._outlooks:
                 outlooks += self._outlooks[name].run(before, time, nows[name] if nows else None, own)
+            if name in self._rolling:
+                outlooks += self._rolling[name].run(before, time, steps, own)
         return [
             *self._in_order(outcomes, self._others.report(time)),
             *sorted(outlooks, key=attrgetter("time")),
@@ -129,7 +143,8 @@ class Averages:
             for averages in self._targets.values()
             for outcome in averages.report(NEVER, open_too=True)
         ]
-        return [*self._in_order(outcomes, self._others.report(self._state.closed, open_too=True))]
+        others = self._others.report(self._state.closed, open_too=True)
+        return [*self._in_order(outcomes, others), *self._open_windows(outcomes)]
 
     def in_silence(self, time: int) -> list[Record]:
         """The periods that have passed by `time` without a sample. A backlog may still revise them."""
@@ -138,7 +153,7 @@ class Averages:
         self._silent_until = time
         self._mark_passed(self._state.closed, time)
         outcomes = [each for own in self._targets.values() for each in own.report(NEVER, new_by=time)]
-        return [*self._in_order(outcomes, self._others.report(time))]
+        return [*self._in_order(outcomes, self._others.report(time)), *self._open_windows(outcomes, time)]
 
     def compact(self) -> None:
         self._others.compact()
@@ -147,6 +162,22 @@ class Averages:
         ends = [((o.end, o.period), o.average) for o in outcomes if o.changed]
         ends += [((end, HOUR), average) for end, average in others]
         return [average for _, average in sorted(ends, key=itemgetter(0))]
+
+    def _open_windows(self, outcomes: list[Outcome], new_by: int | None = None) -> Iterator[Rolling]:
+        for name, rolling in self._rolling.items():
+            yield from rolling.as_they_stand([own for own in outcomes if own.average.tag == name], new_by)
+
+    def _mark_held(self, name: str, samples: Samples) -> None:
+        """A late sample of the running state or of the flow reaches into the periods after it."""
+        spec, target, closed = self._spec, self._spec.targets[name], self._state.closed
+        held = spec.running_when.tag if spec.running_when else None, target.mass.flow if target.mass else None
+        for tag in filter(None, held):
+            time = samples.time[samples.rows_of(self._tags.column[tag])]
+            if len(late := time[time < closed]):
+                first, last = late[[0, -1]] + target.delay
+                self._mark(
+                    name, _span(first, min(last + spec.tag(tag).held_for, closed + DAY)), only_sent=True
+                )
 
     def _mark_passed(self, after: int, until: int) -> None:
         """Every period gets a record, with samples or without."""
@@ -183,6 +214,8 @@ class Averages:
             self._state.fixed = {name: time for name, time in self._state.fixed.items() if time > before}
             for averages in self._targets.values():
                 averages.forget(before - DAY)  # a revised day needs all its periods
+            for rolling in self._rolling.values():
+                rolling.forget(before - DAY)
 
 
 def _carries_on(fault: Fault, previous: Fault | None, step: int) -> bool:

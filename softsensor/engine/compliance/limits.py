@@ -1,15 +1,15 @@
 """One limit's outlooks, its warning of a likely exceedance, and its alarm for an actual one."""
 
-from math import inf, isnan, tanh
+from math import inf, isnan
 
-from softsensor.domain.durations import DAY, MINUTE, format_duration, to_datetime, to_time
+from softsensor.domain.durations import DAY, format_duration, to_datetime, to_time
 from softsensor.domain.records import Outlook
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.compliance import calibration
-from softsensor.engine.compliance.calibration import NINETY
 from softsensor.engine.compliance.periods import Calendar
 from softsensor.engine.compliance.projection import Projected
 from softsensor.engine.compliance.target_averages import Outcome
+from softsensor.engine.compliance.warning import LimitWarning, probability_over
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import schema
 from softsensor.engine.values import NEVER
@@ -22,12 +22,13 @@ def most_within(limit: float) -> float:
     return limit + 1e-9 * abs(limit)
 
 
-def warning_name(target: str, period: int) -> str:
-    return f"limit_likely_{format_duration(period)}/{target}"
+def warning_name(target: str, period: int | str) -> str:
+    """`period` is a length, or a window's name."""
+    return f"limit_likely_{period if isinstance(period, str) else format_duration(period)}/{target}"
 
 
-def exceedance_name(target: str, period: int) -> str:
-    return f"limit_exceeded_{format_duration(period)}/{target}"
+def exceedance_name(target: str, period: int | str) -> str:
+    return f"limit_exceeded_{period if isinstance(period, str) else format_duration(period)}/{target}"
 
 
 class LimitWatch:
@@ -40,10 +41,13 @@ class LimitWatch:
         )
         self._period, self._limit = format_duration(period), spec.targets[target].limits[period]
         self._rules, self._uom, self._label = spec.averages, spec.tag(target).uom, spec.label(target)
-        self._most = most_within(self._limit)
-        self._warning, self._exceedance = warning_name(target, period), exceedance_name(target, period)
+        self._most, self._confidence = most_within(self._limit), spec.targets[target].confidence
+        self._most_raw = most_within(spec.targets[target].raw_limit(period))
+        self._exceedance = exceedance_name(target, period)
         self._its_limit = f"its {self._period} limit of {self._limit:g} {self._uom or ''}".rstrip()
-        self._calm = min(period // 6, 30 * MINUTE)
+        self._warning = LimitWarning(
+            spec, warning_name(target, period), self._its_limit, period, state, alarms
+        )
 
     def step(self, view: Projected) -> Outlook:
         outlook = Outlook(
@@ -56,14 +60,18 @@ class LimitWatch:
             calibration.note(self._state.calibration, view, mean)
             floor = view.least if 0 <= view.least <= mean else -inf  # what is measured cannot be undone
             outlook.projected, outlook.lower, outlook.upper = mean, max(mean - width, floor), mean + width
-            excess = mean - self._most
-            outlook.probability = (1 + tanh(excess * NINETY / width / 2)) / 2 if width else float(excess > 0)
-        self._warn(view, outlook)
-        if view.least > self._most and view.running and view.end > self._state.certain_until:
+            outlook.probability = probability_over(self._most_raw, mean, width)
+        if confidence := self._confidence:  # `allowed` stays a level for the readings
+            raw = outlook.so_far, outlook.projected, outlook.lower, outlook.upper
+            outlook.so_far, outlook.projected, outlook.lower, outlook.upper = (
+                None if each is None else confidence.validated(each) for each in raw
+            )
+        self._warning.update(outlook, view.time, view.running)
+        if view.least > self._most_raw and view.running and view.end > self._state.certain_until:
             self._state.certain_until = view.end
             message = f"{self._over(view.start)}, before that period had ended."
             self._raise(view.end, view.time, message + _UNCONFIRMED * view.unconfirmed)
-        elif view.least <= self._most and view.end == self._state.certain_until and view.voided:
+        elif view.least <= self._most_raw and view.end == self._state.certain_until and view.voided:
             self._state.certain_until = view.start
             self._withdraw(view.end, view.time)
         return outlook
@@ -108,23 +116,3 @@ class LimitWatch:
             self._alarms.set(
                 self._exceedance, False, time, "Withdrawn: those readings were not of the stack."
             )
-
-    def _warn(self, view: Projected, outlook: Outlook) -> None:
-        """It clears after a calm stretch, or at once with a shutdown or a new period that looks safe."""
-        probability = (outlook.probability or 0.0) * view.running
-        active = self._warning in self._alarms.active
-        lasting = active and self._state.at_risk >= view.start and view.running
-        if probability >= self._rules.warn_above or (lasting and probability > self._rules.clear_below):
-            self._state.at_risk = view.time
-            if not active and not isnan(view.allowed):  # the period's last reading is no warning
-                message = (
-                    f"{self._label} is likely to pass {self._its_limit}. "
-                    "Its outlook gives the level that is still allowed."
-                )
-                self._alarms.set(self._warning, True, view.time, message)
-        elif active and (not lasting or view.time - self._state.at_risk >= self._calm):
-            reason = (
-                "Readings have stayed away." if isnan(view.plain) else "An exceedance is no longer likely."
-            )
-            message = reason if lasting else "The period has ended."
-            self._alarms.set(self._warning, False, view.time, message if view.running else "The unit is off.")

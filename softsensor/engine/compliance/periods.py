@@ -36,6 +36,12 @@ class Calendar:
         starts, ends = self.bounds(np.array([moment]), period)
         return int(starts[0]), int(ends[0])
 
+    def year(self, moment: int) -> tuple[int, int, int]:
+        """The calendar year's number, start and end."""
+        year = to_datetime(moment).astimezone(self._zone).year
+        start, end = (self._day(to_time(datetime(year + n, 1, 1, 12, tzinfo=self._zone)))[0] for n in (0, 1))
+        return year, start, end
+
     def local(self, moment: int, form: str = "%H:%M") -> str:
         return to_datetime(moment).astimezone(self._zone).strftime(form)
 

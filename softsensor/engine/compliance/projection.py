@@ -58,7 +58,7 @@ class Projection:
             slots,
             Calendar(spec.timezone),
         )
-        self._limit = spec.targets[name].limits[period]
+        self._limit = spec.targets[name].raw_limit(period)
         self._length = slot_length(min(period, HOUR), spec.tag(name).cadence)
         self._back = np.array([[min(n * period, _LONGEST_BACK) // self._length] for n in _PERIODS_BACK])
         self._pause = min(spec.longest_pause(name) // self._length, int(self._back.max()))  # slots

@@ -4,11 +4,13 @@ import numpy as np
 
 from softsensor.domain.durations import MINUTE, format_duration
 from softsensor.domain.samples import Bools, Floats
+from softsensor.engine.permit import Window
 from softsensor.engine.spec import AverageRules
 
 QUARTER = 15 * MINUTE
 OFF = "the unit was off"
 SILENT = "the unit sent no samples"
+FAILED = "a calibration failed"
 
 
 def by_share(share: float, needed: float, of: str = "time") -> str | None:
@@ -39,3 +41,15 @@ def for_day(valid: int, operating: int, rules: AverageRules) -> str | None:
         return None
     period = format_duration(rules.day_from)
     return f"{valid} of {operating} operating periods of {period} are valid, and {needed} are needed"
+
+
+def for_window(valid: int, operating: int, units: int, window: Window, share: float) -> str | None:
+    """From the numbers of its hours, and of its operating hours or days that are on record."""
+    if units < window.length:
+        return f"{units} of {window.length} operating {'days' if window.of == 'd' else 'hours'} are on record"
+    needed = int(np.ceil(share * operating - 1e-9))
+    return (
+        None
+        if valid >= needed
+        else f"{valid} of {operating} operating hours are valid, and {needed} are needed"
+    )

@@ -3,14 +3,16 @@
 from functools import cache
 
 import numpy as np
+from msgspec.structs import astuple
 
+from softsensor.domain.durations import DAY
 from softsensor.domain.samples import Bools, Floats, Ints, Samples
 from softsensor.engine.spec import CELL, UnitSpec
 from softsensor.engine.state import schema
 from softsensor.engine.tables.arrays import last_where, mean_of, step_of
 from softsensor.engine.tables.blocks import Buckets, Series
-from softsensor.engine.validity.running import RunningState
 from softsensor.engine.validity.sample_gas import NOT_FLUE_GAS
+from softsensor.engine.validity.screening import Screening
 from softsensor.engine.values import Value
 
 
@@ -57,6 +59,10 @@ class Slots(Value, frozen=True):
     filled: Floats  # the mean, or the estimate where there is no believable one
     filled_weight: Floats
     bridged: Floats  # the part of that weight that is an estimate's
+    half_width: Floats  # that estimate's, where whole periods are read
+
+    def __getitem__(self, rows: slice) -> "Slots":
+        return Slots(*(column[rows] for column in astuple(self)))
 
 
 class TargetSlots:
@@ -65,17 +71,25 @@ class TargetSlots:
         spec: UnitSpec,
         name: str,
         state: schema.TargetAverages,
-        running: RunningState,
+        screening: Screening,
         estimates: Series,
     ) -> None:
-        self._spec, self._state, self._running, self.estimates = spec, state, running, estimates
+        self._spec, self._state, self._running, self.estimates = spec, state, screening.running, estimates
         self._tag, self._delay, self._cells = spec.tag(name), spec.targets[name].delay, Buckets(state.cells)
+        self._target, self._signals = spec.targets[name], screening.signals
+        self._half_widths, self._steps_a_row = Series(state.half_widths), max(CELL // spec.step, 1)
 
     def add(self, readings: Samples) -> None:
         if len(readings):
             cell, within = np.divmod(readings.time, CELL)
             pairs = np.array([readings.value, within + 0 * readings.value]).T.ravel()
             self._cells.add(cell.repeat(2), np.arange(len(pairs)) % 2, pairs, width=2)
+
+    def add_half_widths(self, steps: Ints, half_widths: Floats) -> None:
+        if self._steps_a_row > 1:
+            kept = steps % self._steps_a_row == 0
+            steps, half_widths = steps[kept] // self._steps_a_row, half_widths[kept]
+        self._half_widths.put(steps, half_widths)
 
     def add_fault(self, fault: schema.Fault) -> None:
         last = self._state.faults[-1] if self._state.faults else None
@@ -104,6 +118,9 @@ class TargetSlots:
             running = self.running(start, stop)
             sums, counts = sums * running, counts * running
             operating = running.reshape(len(operating), -1).sum(axis=1) / (length // CELL)
+        if period and self._target.calibration_failed:
+            sound = ~self.failed(start, stop, period)
+            sums, counts = sums * sound, counts * sound
         mean, weight = weigh(sums, counts, length, self._tag.cadence, period)
         weight = np.minimum(weight, operating)
         voided = np.zeros(len(mean), bool)
@@ -112,18 +129,37 @@ class TargetSlots:
             voided[own] |= not fault.high
             if fault.kind in NOT_FLUE_GAS:  # as under a calibration flag
                 mean[own] = weight[own] = 0
-        filled, believed, bridged = mean * ~voided, weight * ~voided, np.zeros(len(mean))
+        filled, believed, (bridged, half_width) = mean * ~voided, weight * ~voided, np.zeros((2, len(mean)))
         gaps = ((believed == 0) & (operating > 0)).nonzero()[0]
         if len(gaps):
             estimates = self._estimates(start + gaps * length, length)
             gaps = gaps[~np.isnan(estimates)]
             filled[gaps], bridged[gaps] = estimates[~np.isnan(estimates)], operating[gaps]
-        return Slots(mean, weight, operating, voided, filled, believed + bridged, bridged)
+            if period and len(gaps):
+                half_width[gaps] = self._half_widths_of(start + gaps * length, length)
+        return Slots(mean, weight, operating, voided, filled, believed + bridged, bridged, half_width)
+
+    def failed(self, start: int, stop: int, period: int) -> Bools:
+        """For each cell, whether a calibration stands as failed in it, or later in its period."""
+        if not (condition := self._target.calibration_failed):
+            return np.zeros((stop - start) // CELL, bool)
+        ends = np.arange(start + CELL - 1, stop, CELL)
+        overruled, _ = self._target.marked(ends)
+        failed = self._signals[condition.tag].met(condition, ends, CELL - 1) & ~overruled
+        backwards = failed.reshape(-1, period // CELL)[:, ::-1]
+        return np.logical_or.accumulate(backwards, axis=1)[:, ::-1].ravel() & ~overruled
+
+    def counted(self, start: int, stop: int, period: int | None) -> Bools:
+        """For each cell, whether its readings count."""
+        running = self.running(start, stop)
+        return running & ~self.failed(start, stop, period) if period else running
 
     def stamps(self, start: int, stop: int) -> Floats:
-        """For each cell, the mean stamp of the readings that count; NaN without any."""
+        """For each cell of a period, the mean stamp of the readings that count; NaN without any."""
         within = self._cells.means(start // CELL, stop // CELL, np.array([1]))[:, 0]
-        return np.where(self.running(start, stop), np.arange(start, stop, CELL) + within, np.nan)
+        return np.where(
+            self.counted(start, stop, stop - start), np.arange(start, stop, CELL) + within, np.nan
+        )
 
     def running(self, start: int, stop: int) -> Bools:
         """For each cell, whether the unit ran at the time that its readings describe."""
@@ -137,11 +173,24 @@ class TargetSlots:
         return step_of(slot_starts + spread - self._delay, step)
 
     def forget(self, before: int) -> None:
-        self._cells.forget(before // CELL)
+        for cells in (self._state.cells, *self._state.beside.values(), *self._state.flow.values()):
+            Buckets(cells).forget(before // CELL)
+        self._half_widths.forget((before + DAY) // self._spec.step // self._steps_a_row)
         self._state.faults = [fault for fault in self._state.faults if fault.last >= before]
 
     def _estimates(self, slot_starts: Ints, length: int) -> Floats:
-        steps = self.step_described(slot_starts)[:, None] + np.arange(max(length // self._spec.step, 1))
-        estimates = self.estimates.at(steps.ravel()).reshape(steps.shape)
-        known = ~np.isnan(estimates)
-        return mean_of(np.where(known, estimates, 0).sum(axis=1), known.sum(axis=1))
+        return _means(self.estimates, self._steps_of(slot_starts, length))
+
+    def _half_widths_of(self, slot_starts: Ints, length: int) -> Floats:
+        return np.nan_to_num(
+            _means(self._half_widths, self._steps_of(slot_starts, length) // self._steps_a_row)
+        )
+
+    def _steps_of(self, slot_starts: Ints, length: int) -> Ints:
+        return self.step_described(slot_starts)[:, None] + np.arange(max(length // self._spec.step, 1))
+
+
+def _means(series: Series, rows: Ints) -> Floats:
+    values = series.at(rows.ravel()).reshape(rows.shape)
+    known = ~np.isnan(values)
+    return mean_of(np.where(known, values, 0).sum(axis=1), known.sum(axis=1))

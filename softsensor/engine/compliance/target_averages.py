@@ -1,27 +1,30 @@
 """A target's averages over its periods, and its days, which are built from the valid short periods."""
 
 from collections.abc import Iterator
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
-from softsensor.domain.durations import DAY, HOUR, format_duration, to_datetime
+from softsensor.domain.durations import DAY, HOUR, SECOND
 from softsensor.domain.records import Average
 from softsensor.domain.samples import Ints
-from softsensor.engine.compliance import rules
+from softsensor.engine.compliance import mass, rules
+from softsensor.engine.compliance.average_records import average_record
 from softsensor.engine.compliance.periods import Calendar, runs_of
+from softsensor.engine.compliance.rates import Rates
 from softsensor.engine.compliance.slots import TargetSlots, slot_length
 from softsensor.engine.spec import CELL, UnitSpec
 from softsensor.engine.state import schema
-from softsensor.engine.state.schema import Result
+from softsensor.engine.state.schema import Emission, Result
 from softsensor.engine.validity.analyser import FAULT_TEXTS
 from softsensor.engine.validity.sample_gas import NOT_FLUE_GAS
 from softsensor.engine.validity.screening import Screening
 from softsensor.engine.values import NEVER
 
 _PERIODS_AT_ONCE = 1024
-_OFF = Result(reason=rules.OFF, off=True)
 _SILENT = Result(reason=rules.SILENT)
 
 
@@ -29,6 +32,7 @@ class Outcome(NamedTuple):
     period: int
     end: int
     average: Average
+    result: Result
     changed: bool  # else it has gone out already, as it stood during a silence
     earlier_value: float | None
     off: bool
@@ -45,12 +49,19 @@ class TargetAverages:
         slots: TargetSlots,
         screening: Screening,
     ) -> None:
-        self._name, self.slots, self._calendar = name, slots, Calendar(spec.timezone)
+        self._spec, self._name, self.slots, self._calendar = spec, name, slots, Calendar(spec.timezone)
         self._signals, self._presence = screening.signals, screening.presence
         self._rules, self._tag, self._target = spec.averages, spec.tag(name), spec.targets[name]
         lengths = {HOUR, *self._rules.periods, *self._target.limits}
         lengths |= {self._rules.day_from} if DAY in lengths else set()
         self._periods = state.periods = schema.for_each(sorted(lengths), state.periods, schema.Periods)
+        self.hours, target = self._periods[HOUR].results, self._target
+        of_means = target.has_rates or target.converts_means
+        state.beside = schema.for_each([name, *target.diluents] if of_means else (), state.beside, dict)
+        state.flow = schema.for_each([target.mass.flow] if target.mass else (), state.flow, dict)
+        self.rates = Rates(spec, name, state, slots, screening) if of_means else None
+        self._nothing = Emission() if target.has_rates else None
+        self._off = Result(reason=rules.OFF, off=True, operating_time=0.0, emission=self._nothing)
 
     def mark(self, times: Ints, only_sent: bool = False) -> None:
         """The periods that hold these times may have something new."""
@@ -84,28 +95,22 @@ class TargetAverages:
                 if open_too or end <= ended_by or (end <= new_by and start not in kept.results)
             )
             if period == DAY:
-                results = [self._day(start, kept.due[start]) for start in due]
-            else:
-                results = [
-                    result for run in runs_of(due, period, _PERIODS_AT_ONCE) for result in self._short(run)
-                ]
+                results = iter([self._day(start, kept.due[start]) for start in due])
+            else:  # one by one, as a mass may go by the periods before
+                results = chain.from_iterable(map(self._short, runs_of(due, period, _PERIODS_AT_ONCE)))
             for start, result in zip(due, results, strict=True):
                 end, earlier = kept.due[start], kept.results.get(start)
                 if end <= ended_by:
                     del kept.due[start]
                 kept.results[start] = result
                 revision = kept.revisions[start] = kept.revisions.get(start, -1) + (result != earlier)
-                average = Average(
-                    to_datetime(start), format_duration(period), self._name, result.value, result.coverage,
-                    not result.reason, revision, result.filled, result.estimated_share, result.reason,
-                    self._tag.uom,
-                )  # fmt: skip
+                average = average_record(self._spec, self._name, start, period, result, revision)
                 before = earlier.value if earlier else None
                 faults = self.slots.faults_in(start, end)
                 voided = any(fault.kind in NOT_FLUE_GAS for fault in faults)
                 unconfirmed = any(fault.high for fault in faults)
                 yield Outcome(
-                    period, end, average, result != earlier, before, result.off, unconfirmed, voided
+                    period, end, average, result, result != earlier, before, result.off, unconfirmed, voided
                 )
 
     def forget(self, before: int) -> None:
@@ -120,15 +125,22 @@ class TargetAverages:
         slots = self.slots.read(starts.start, starts.stop, length, period)
         parts = [slots.mean * slots.weight, slots.weight, slots.operating]
         parts += [slots.filled * slots.filled_weight, slots.filled_weight, slots.bridged]
+        parts.append(slots.half_width * slots.bridged)
         sums = np.reshape(parts, (len(parts), len(starts), -1)).sum(axis=2).T.tolist()
-        for start, (total, weight, operating, filled, filled_weight, bridged) in zip(
+        complete = (
+            self.rates.of_periods(starts, length, slots, self._periods[period].results)
+            if self.rates
+            else None
+        )
+        for start, (total, weight, operating, filled, filled_weight, bridged, widths) in zip(
             starts, sums, strict=True
         ):
             if not operating:
-                yield _OFF
+                yield self._off
                 continue
+            seconds = round(operating * length / CELL) * CELL / SECOND
             if not weight and self._presence.silent(start, start + period):
-                yield _SILENT
+                yield replace(_SILENT, operating_time=seconds, emission=self._nothing)
                 continue
             faults = self.slots.faults_in(start, start + period)
             if faults:
@@ -139,14 +151,22 @@ class TargetAverages:
                 reason = rules.by_share(weight * length / period, needed)
             else:
                 reason = rules.by_share(weight / operating, needed, "operating time")
-            yield Result(
+            if reason and not faults and self.slots.failed(start, start + period, period).any():
+                reason = f"{rules.FAILED}: {reason}"
+            result = Result(
                 total / weight if weight else None,
                 weight / operating,
                 filled / filled_weight if filled_weight else None,
                 bridged / filled_weight if filled_weight else None,
                 reason,
                 high_fault=any(fault.high for fault in faults),
+                operating_time=seconds,
+                filled_uncertainty=widths / filled_weight if filled_weight else None,
             )
+            result = complete(start, result) if complete else result
+            if (confidence := self._target.confidence) and result.value is not None:
+                result = replace(result, value=confidence.validated(result.value), raw=result.value)
+            yield result
 
     def _by_quarters(self, start: int, period: int) -> str | None:
         cells, stop = np.arange(start + CELL - 1, start + period, CELL), start + period
@@ -162,18 +182,25 @@ class TargetAverages:
         known = self._periods[self._rules.day_from].results
         parts = [known.get(part, _SILENT) for part in range(start, end, self._rules.day_from)]
         if not (parts := [part for part in parts if not part.off]):
-            return _OFF
+            return self._off
         valid = sum(not part.reason for part in parts)
-        values = [
-            part.value for part in parts if part.value is not None and (not part.reason or part.high_fault)
-        ]
+        counted = [part for part in parts if not part.reason or part.high_fault]
+        values = [part.value for part in counted if part.value is not None]
+        raws = [part.value if part.raw is None else part.raw for part in counted if part.value is not None]
+        widths = [part.filled_uncertainty or 0.0 for part in parts if part.filled is not None]
         filled = [part.filled for part in parts if part.filled is not None]
         shares = [part.estimated_share for part in parts if part.estimated_share is not None]
         faults = (part.reason for part in parts if part.high_fault)
+        reason = next(faults, None) or rules.for_day(valid, len(parts), self._rules)
+        hours = (self.hours.get(hour, _SILENT) for hour in range(start, end, HOUR))
         return Result(
             fmean(values) if values else None,
             valid / len(parts),
             fmean(filled) if filled else None,
             fmean(shares) if shares else None,
-            next(faults, None) or rules.for_day(valid, len(parts), self._rules),
+            reason,
+            operating_time=sum(part.operating_time or 0.0 for part in parts),
+            raw=fmean(raws) if raws and self._target.confidence else None,
+            filled_uncertainty=fmean(widths) if widths else None,
+            emission=mass.of_day(hours, not reason) if self._target.has_rates else None,
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from msgspec.structs import replace
 
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.spec import CELL, REVISION_SPAN, UnitSpec
@@ -26,9 +27,13 @@ def adapt(state: schema.Unit, spec: UnitSpec) -> dict[str, bool]:
     }
     if state.steps.length != spec.step:
         state.steps = schema.Steps(spec.step)
+        for own in state.averages.targets.values():
+            own.half_widths = {}
     for name in (name for name, comparable in changed.items() if not comparable):
         for by_target in (state.steps.readings, state.steps.estimates, state.averages.targets, state.hurst):
             by_target.pop(name, None)  # all of it is in another unit, or of other times
+        if ledger := state.averages.ledgers.get(name):
+            ledger.hours = {start: replace(hour, value=None) for start, hour in ledger.hours.items()}
     running_tag = spec.running_when.tag if spec.running_when else None
     if validity.running_tag != running_tag:
         validity.running_tag, validity.running_cells = running_tag, {}
@@ -40,6 +45,11 @@ def adapt(state: schema.Unit, spec: UnitSpec) -> dict[str, bool]:
         if running_tag in then and not validity.running_cells:
             cells, means = _past_of(running_tag, state)
             Buckets(validity.running_cells).add(cells, np.zeros_like(cells), means)
+        for name, own in state.averages.targets.items():
+            mass = spec.targets[name].mass if name in spec.targets else None
+            if mass and mass.flow in then and mass.flow not in own.flow:
+                cells, means = _past_of(mass.flow, state)
+                Buckets(own.flow.setdefault(mass.flow, {})).add(cells, np.zeros_like(cells), means)
     return changed
 
 
@@ -49,6 +59,9 @@ def _fingerprint(spec: UnitSpec, name: str) -> schema.Fingerprint:
     if target := spec.targets.get(name):
         found.target, found.conversion = True, target.conversion
         found.running_when = str(spec.running_when) if spec.running_when else None
+        mass = target.mass and (target.mass.flow, target.mass.rate)
+        rules = target.converts_means, target.calibration_failed, target.confidence, mass, target.f_factor
+        found.reporting = repr(rules) if any(rules) else None
     return found
 
 

@@ -60,6 +60,7 @@ class Fingerprint(Struct):
     target: bool = False
     running_when: str | None = None
     conversion: Conversion | None = None
+    reporting: str | None = None  # what else its averages are worked out by
 
 
 class Watermark(Struct):
@@ -213,6 +214,19 @@ class Fault(Struct):
     channels: list[str] = []  # other tags that it makes invalid
 
 
+class Emission(Struct, frozen=True):
+    """A period's rates and mass."""
+
+    kg_an_hour: float | None = None
+    lb_per_mmbtu: float | None = None
+    measured_kg: float = 0.0
+    substituted_kg: float = 0.0
+    uncertainty_kg: float = 0.0
+    covered: float = 0.0  # the seconds whose mass is known
+    dilution: float | None = None  # kg/h for each unit of the target and of the flow
+    dilution_spread: float | None = None  # None where it was measured in this period
+
+
 class Result(Struct, frozen=True):
     """A period as it was published."""
 
@@ -223,6 +237,10 @@ class Result(Struct, frozen=True):
     reason: str | None = None
     off: bool = False
     high_fault: bool = False  # not valid, but perhaps a real spike, so it counts in the day
+    operating_time: float | None = None  # seconds
+    raw: float | None = None
+    filled_uncertainty: float | None = None
+    emission: Emission | None = None
 
 
 class Periods(Struct):
@@ -261,6 +279,55 @@ class TargetAverages(Struct):
     periods: dict[int, Periods] = {}  # by length
     limits: dict[int, Limit] = {}
     newest: Signal = field(default_factory=Signal)  # valid readings, from the last before the open steps
+    half_widths: Series = {}  # of the estimates: one a step, or a cell if that is longer
+    beside: dict[str, Cells] = {}  # by tag: the readings as sent, and the O2, CO2 and water at each
+    flow: dict[str, Cells] = {}  # by tag
+
+
+class Hour(Struct, frozen=True, array_like=True):
+    """An operating hour, as rolling limits count it."""
+
+    day: int  # its start
+    valid: bool
+    value: float | None
+    kg_an_hour: float | None
+    lb_per_mmbtu: float | None
+    kg: float
+    covered: float  # seconds whose mass is known
+    operating: float  # and those whose mass should be
+
+
+class Year(Struct):
+    kg: float = 0.0
+    covered: float = 0.0
+    operating: float = 0.0
+
+
+class WindowResult(Struct, frozen=True):
+    start: int
+    end: int
+    limit: float
+    value: float | None = None
+    coverage: float = 0.0
+    reason: str | None = None
+    exceeded: bool = False
+
+
+class Window(Struct):
+    """Each is by the start of the window's newest hour or day."""
+
+    due: dict[int, int] = {}  # the ends of those with something new
+    results: dict[int, WindowResult] = {}
+    revisions: dict[int, int] = {}
+    judged: int = NEVER  # as in Limit
+    at_risk: int = NEVER
+
+
+class Ledger(Struct):
+    hours: dict[int, Hour] = {}  # by start
+    years: dict[int, Year] = {}  # by number: the sums of hours that have gone
+    mass_from: int | None = None
+    windows: dict[str, Window] = {}  # by name
 
 
 class Averages(Struct):
@@ -272,6 +339,7 @@ class Averages(Struct):
     measured: dict[int, int] = {}  # by column: the newest hour with a value
     fixed: dict[str, int] = {}  # by tag: its earlier periods were worked out under other settings
     targets: dict[str, TargetAverages] = {}
+    ledgers: dict[str, Ledger] = {}  # apart from `targets`, as a mass outlasts a changed conversion
 
 
 class Hurst(Struct):

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from softsensor.domain.samples import Floats
+from softsensor.engine.permit import Rate
 from softsensor.engine.state.schema import Conversion
 
 MAX_WATER = 60.0  # % by volume; no flue gas is wetter, and the factor diverges at 100
@@ -26,3 +27,11 @@ def convert(conversion: Conversion, readings: Floats, beside: Mapping[str, Float
         level = np.where(level > oxygen.ceiling, oxygen.ceiling if oxygen.capped else np.nan, level)
         converted = converted * (oxygen.air - oxygen.reference) / (oxygen.air - level)
     return converted
+
+
+def rate_of(rate: Rate, readings: Floats, beside: Mapping[str, Floats]) -> Floats:
+    """From readings as sent, or from their mean."""
+    found = convert(rate.times, readings, beside) / convert(rate.over, np.array(1.0), beside)
+    if rate.carbon_dioxide:
+        return found / np.maximum(beside[rate.carbon_dioxide], rate.min_carbon_dioxide)
+    return found

@@ -78,7 +78,7 @@ class Screening:
             rules += [
                 (own.tag, partial(self.signals[own.tag].met, own, settle=0)) for own in target.invalid_when
             ]
-            rules += [(tag, self.signals[tag].at) for tag in target.conversion_tags]
+            rules += [(tag, self.signals[tag].at) for tag in target.diluents]
         if spec.running_when and len(late):
             rules.append(
                 (spec.running_when.tag, lambda time: by_stretch(time // CELL, self.running.in_cells))
