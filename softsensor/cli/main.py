@@ -1,5 +1,7 @@
 """The `softsensor` program. Commands import what they need when they run, so that help appears at once."""
 
+from collections.abc import Callable
+
 from softsensor.cli.ack import ack
 from softsensor.cli.audit import audit
 from softsensor.cli.backtest import backtest
@@ -11,6 +13,7 @@ from softsensor.cli.hurst import hurst
 from softsensor.cli.init import init
 from softsensor.cli.inspect import inspect
 from softsensor.cli.mark import mark
+from softsensor.cli.reference import reference
 from softsensor.cli.report import report
 from softsensor.cli.run import run
 from softsensor.cli.select import select
@@ -19,9 +22,9 @@ from softsensor.cli.train import train
 from softsensor.cli.tune import tune
 
 app = new_app("Estimates and forecasts of stack emissions from a plant's process tags.")
-_JOBS = {
+_JOBS: dict[str, tuple[Callable[..., None], ...]] = {
     "Set up": (init, inspect, train, backtest, check),
-    "Run": (run, ack, mark, backup),
+    "Run": (run, ack, mark, reference, backup),
     "Report": (report, export, audit),
     "Study": (select, compare, tune, hurst),
 }

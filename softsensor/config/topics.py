@@ -13,19 +13,25 @@ _SPARKPLUG_FILTER = re.compile(r"([^+#]*/)?spBv1\.0(/[^/#]+){0,4}/#|([^+#]*/)?sp
 _TEMPLATE = re.compile(r"([^{}]*\{[^{}]+\})*[^{}]*")
 
 Format = Literal[
-    "json", "kepware", "opcua", "neuron", "telegraf", "line-protocol", "siemens", "umh", "sparkplug", "paths"
-]
+    "json", "kepware", "opcua", "neuron", "telegraf", "line-protocol", "siemens", "umh", "sparkplug", "paths",
+    "reference",
+]  # fmt: skip
 JsonPaths = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMany]
 
 _GATEWAY_KEYS = {"tag", "time", "quality", "good"}
-_OWN_KEYS = {"json": {"good"}, "sparkplug": {"tag", "rebirth"}, "paths": {"each", "value", *_GATEWAY_KEYS}}
+_OWN_KEYS = {
+    "reference": set(),
+    "json": {"good"},
+    "sparkplug": {"tag", "rebirth"},
+    "paths": {"each", "value", *_GATEWAY_KEYS},
+}
 
 
 class TopicSettings(Section):
     filter: str
     """An MQTT topic filter."""
     format: Format = "json"
-    """How its payloads are written. `paths` reads any other JSON, by the keys below."""
+    """How its payloads are written. `paths` reads other JSON, by the keys below; `reference`, lab results."""
     each: str = ""
     """With `paths`: where the samples are, such as `TagData.*.Values.*`. Default: the message is one."""
     value: JsonPaths = ()

@@ -18,7 +18,7 @@ from softsensor.config.topics import TopicSettings
 from softsensor.config.training import TrainingSettings
 from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import DAY, HOUR, SECOND, format_duration, parse_time
-from softsensor.domain.marks import Mark
+from softsensor.domain.references import Fact, in_force
 from softsensor.engine.spec import Role, TagSpec, TargetSpec, UnitSpec
 
 MAX_DELAY_STEPS = 10_000
@@ -62,6 +62,8 @@ class TagSettings(Section):
 
 
 class TargetSettings(TagSettings):
+    analyser: bool = True
+    """`false` for a gas that has only lab results, so that no reading is waited for or missed."""
     delay: Duration = Field("0s")  # type: ignore[assignment]
     """The analyser's dead time: a reading stamped t describes the process at t - delay."""
     invalid_when: Annotated[list[ConditionText], OneOrMany] = []
@@ -104,6 +106,7 @@ class TargetSettings(TagSettings):
             self.settle,
             self.limits,
             convert.spec() if self.convert else None,
+            analyser=self.analyser,
             converts_means=convert.each == "mean",
             calibration_failed=self.calibration_failed_when,
             confidence=self.confidence.spec(self.limits.get(DAY)) if self.confidence else None,
@@ -156,7 +159,7 @@ class UnitSettings(Section):
     selection: SelectionSettings = Field(default_factory=SelectionSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)
     _written: Any = PrivateAttr(None)
-    _marks: tuple[Mark, ...] = PrivateAttr(())
+    _marks: tuple[Fact, ...] = PrivateAttr(())
 
     @model_validator(mode="wrap")
     @classmethod
@@ -241,6 +244,12 @@ class UnitSettings(Section):
         return tags | {name: TagSettings() for name in of_rates if name not in tags}
 
     @property
+    def expected(self) -> list[str]:
+        """The declared tags whose samples must come."""
+        lab_only = [name for name, target in self.targets.items() if not target.analyser]
+        return [name for name, tag in self.declared.items() if tag.role != "ignore" and name not in lab_only]
+
+    @property
     def state_sources(self) -> set[str]:
         """The names under which tags arrive whose latest message is their present state."""
         flags = {condition.tag for target in self.targets.values() for condition in target.flags}
@@ -254,9 +263,10 @@ class UnitSettings(Section):
         """Its table in the configuration."""
         return self._written
 
-    def with_marks(self, marks: Sequence[Mark]) -> Self:
+    def with_marks(self, marks: Sequence[Fact]) -> Self:
+        """And with lab results and factors."""
         unit = self.model_copy()
-        unit._marks = tuple(mark for mark in marks if not mark.undone)
+        unit._marks = tuple(filter(in_force, marks))
         return unit
 
     def label(self, name: str) -> str:
@@ -277,9 +287,7 @@ class UnitSettings(Section):
         return UnitSpec(
             step=self.step,
             targets={
-                name: replace(
-                    target.target_spec(name), marks=tuple(mark for mark in self._marks if mark.target == name)
-                )
+                name: target.target_spec(name).knowing([own for own in self._marks if own.target == name])
                 for name, target in self.targets.items()
             },
             tags={name: tag.spec(cadences.get(name, self.step)) for name, tag in tags.items()},

@@ -1,16 +1,18 @@
 """What the engine is told about a unit. Durations are milliseconds."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from operator import attrgetter
+from typing import Literal, Self
 
 import numpy as np
 
 from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import HOUR, SECOND
 from softsensor.domain.marks import Mark
-from softsensor.domain.samples import Bools, Ints
+from softsensor.domain.references import Fact, Factor, Reference
+from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.permit import Confidence, Mass, Quantity, Rate, Window
 from softsensor.engine.state.schema import Conversion
 from softsensor.engine.values import NEVER
@@ -58,6 +60,22 @@ class TargetSpec:
     mass: Mass | None = None
     f_factor: Rate | None = None  # lb/MMBtu
     windows: tuple[Window, ...] = ()
+    references: tuple[Reference, ...] = ()
+    factors: tuple[Factor, ...] = ()  # by their starts
+    analyser: bool = True
+
+    def knowing(self, facts: Sequence[Fact]) -> Self:
+        return replace(
+            self,
+            marks=tuple(own for own in facts if isinstance(own, Mark)),
+            references=tuple(own for own in facts if isinstance(own, Reference)),
+            factors=tuple(sorted((own for own in facts if isinstance(own, Factor)), key=attrgetter("start"))),
+        )
+
+    def factor(self, time: Ints) -> Floats:
+        """What readings with these stamps are multiplied by."""
+        starts = np.array([own.start for own in self.factors], np.int64)
+        return np.array([1.0, *(own.value for own in self.factors)])[starts.searchsorted(time, side="right")]
 
     def marked(self, time: Ints) -> tuple[Bools, Bools]:
         """Which of some ordered stamps are declared valid, and which invalid. The later mark wins."""
@@ -141,10 +159,11 @@ class UnitSpec:
 
     @cached_property
     def needed(self) -> list[str]:
-        """The targets, and the tags that say when their readings count and what mass they stand for."""
+        """The analysers, and the tags that say when their readings count and what mass they stand for."""
         companions = [name for target in self.targets.values() for name in target.companions]
         running = [self.running_when.tag] if self.running_when else []
-        return list(dict.fromkeys([*self.targets, *companions, *running, *self.flows]))
+        analysers = [name for name, target in self.targets.items() if target.analyser]
+        return list(dict.fromkeys([*analysers, *companions, *running, *self.flows]))
 
     @property
     def flows(self) -> list[str]:
@@ -173,6 +192,18 @@ class UnitSpec:
     def lag(self, target: str) -> int:
         """How many steps pass until a step's readings are all in."""
         return -(-self.targets[target].delay // self.step)
+
+    def factors(self, target: str, steps: Ints) -> Floats:
+        """Those of the readings that describe these steps."""
+        return self.targets[target].factor(steps * self.step + self.targets[target].delay)
+
+    def sampled(self, target: str, result: Reference) -> tuple[int, int]:
+        """The first and the last step that a result describes. It is taken at the stack, with no delay."""
+        last = -(-result.end // self.step)
+        if result.start == result.end:
+            return last, last
+        leads = self.tag(target).leads_its_time(self.step)
+        return result.start // self.step + 1 - leads, last - leads
 
     def reach(self, target: str) -> int:
         """How many steps back a reading still finds its step in the table."""

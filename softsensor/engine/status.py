@@ -95,12 +95,12 @@ def target(
 ) -> TargetStatus:
     own, rules, now = steps.targets[name], spec.targets[name], np.array([max(closed, 0) * spec.step])
     start = closed + 1 - max(RECENT_STEPS, spec.lag(name) + 3 * spec.spacing(name))
-    means = own.believed.read(start, closed + 1)
+    means = own.believed.read(start, closed + 1) * spec.factors(name, np.arange(start, closed + 1))
     rows = np.flatnonzero(~np.isnan(means))
     flags = (each for each in rules.invalid_when if screening.signals[each.tag].met(each, now, 0)[0])
     return TargetStatus(
         list(zip(((start + rows) * spec.step).tolist(), means[rows].tolist(), strict=True)),
-        own.silent_for(closed) >= spec.spacing(name),
+        rules.analyser and own.silent_for(closed) >= spec.spacing(name),
         own.is_down(closed),
         next(flags, None),
         hurst.gathered(),

@@ -50,7 +50,7 @@ class Engine:
         for release in releases:
             judged = self._screening.judge(release)
             records += self._take_means(self._steps.add(judged))
-            self._averages.add(judged)
+            self._averages.add(self._screening.factored(judged))
             self._note_late_facts(judged)
             if self._keeps_history:
                 self.history.add_samples(release)

@@ -109,6 +109,12 @@ def cautions(result: TargetAudit) -> Iterator[str]:
             f"{len(lone)} level(s), such as {lone[0]}, have under two runs with estimates, so no test passes "
             "at every level. Give the runs of one level the same name for it."
         )
+    corrected = result.levels["corrected"].values()
+    if any(abs(one.difference) > one.confidence and not one.waived for one in corrected):
+        yield (
+            "The corrected estimates are biased, and they follow the analyser. Give this file to "
+            "`softsensor reference`: it finds the analyser's factor, and applies it on request."
+        )
     if result.criteria.per_ppm is None:
         yield "PS-16 is milder below 100 ppm, but the level in ppm is unknown. Set the target's uom."
 

@@ -106,8 +106,8 @@ def _as_read(columns: Iterable[Column], intake: Intake) -> Iterator[Column]:
 def open_history(paths: Sequence[Path], unit: UnitSettings, stored: Iterable[Block] = ()) -> History:
     """A unit's history files, joined with the `stored` blocks of a database."""
     history = open_files(paths, unit.history, unit.timezone, unit.declared, stored, unit.spec())
-    for name, tag in unit.declared.items():
-        if tag.role != "ignore" and (found := history.names[history.index(name)]) != name:
+    for name in unit.expected:
+        if (found := history.names[history.index(name)]) != name:
             raise UserError(
                 f"The history has {found!r}, but no {name!r}, and the configuration has both. "
                 "If they are one tag, spell them alike."

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from softsensor.domain.references import Reference
 from softsensor.domain.samples import MAX_MAGNITUDE, Samples
 from softsensor.payloads.values import Stamps, Undecodable, to_number
 
@@ -28,6 +29,7 @@ class Batch:
 
     def _empty(self) -> None:
         self._index: dict[str, int] = {}
+        self.references: list[Reference] = []  # lab results, which are no samples
         self._state_rows: dict[str, int] = {}
         self._tags, self._times, self._values = array("i"), array("q"), array("d")
 

@@ -43,7 +43,7 @@ class Census:
         self.heard: dict[str, Heard] = {}  # under configured names
         self.uncounted = 0  # samples of tags beyond a unit's limit
         declared = unit.declared
-        used = [name for name, tag in declared.items() if tag.role != "ignore"]
+        used = unit.expected
         self.needed = {name: declared[name].source if name in declared else [] for name in (*used, *inputs)}
         self._names = {source: name for name, tag in declared.items() for source in tag.source}
 

@@ -11,6 +11,7 @@ REMEDIES = {
     "bad_gzip": "Have the sender compress with gzip or DEFLATE, once, or not at all.",
     "bad_time": "Have the sender write ISO 8601 or a count since 1970, or mend the topic's `time`.",
     "bad_name": "Have the sender name each value in at most 500 characters, or mend the topic's `tag`.",
+    "bad_result": "Give each lab result a target of the unit, a value, and a past time or start and end.",
     "too_large": "Have the sender put fewer values into a message.",
     "too_many_sources": "Narrow the topic's filter to the nodes that the unit needs.",
     "unknown_quality": "Say on the topic what is good, as in good = [192] or good = [0].",

@@ -9,12 +9,14 @@ from paho.mqtt.matcher import MQTTMatcher
 
 from softsensor.config.topics import TopicSettings
 from softsensor.config.unit import UnitSettings
+from softsensor.domain.references import Reference
 from softsensor.domain.samples import Samples
 from softsensor.payloads.batch import Batch
 from softsensor.payloads.decoder import Decoder
 from softsensor.payloads.gateways import SHAPES, Gateway
 from softsensor.payloads.line_protocol import LineProtocol
 from softsensor.payloads.plain_json import PlainJson
+from softsensor.payloads.references import LabResults
 from softsensor.payloads.siemens import Siemens
 from softsensor.payloads.sparkplug import Sparkplug
 from softsensor.payloads.values import Stamps, Undecodable
@@ -23,6 +25,7 @@ FORMATS: dict[str, Callable[[TopicSettings], Decoder]] = {
     **dict.fromkeys(SHAPES, Gateway),
     "json": PlainJson,
     "line-protocol": LineProtocol,
+    "reference": LabResults,
     "siemens": Siemens,
     "sparkplug": Sparkplug,
 }
@@ -82,6 +85,7 @@ class Router:
         self._routes: dict[bytes, list[_Route] | str] = {}
         self._cached = 0
         self._waiting: dict[Decoder, str] = {}  # with their units
+        self.references: dict[str, list[Reference]] = {}  # the lab results in the last messages, by unit
 
     def decode(self, messages: Iterable[Message], arrival: int) -> dict[str, Samples]:
         batches: dict[str, Batch] = {}
@@ -108,6 +112,7 @@ class Router:
             decoder.time_out(batch)
             if not decoder.waits:
                 del self._waiting[decoder]
+        self.references = {unit: batch.references for unit, batch in batches.items() if batch.references}
         return {unit: samples for unit, batch in batches.items() if len(samples := batch.take())}
 
     def take_replies(self) -> list[tuple[str, bytes]]:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from math import inf
 from pathlib import Path
-from typing import Literal
+from typing import get_args
 from uuid import uuid4
 
 import msgspec
@@ -21,13 +21,13 @@ from softsensor.domain.records import Acknowledgement
 from softsensor.service.counters import Counters, Drops
 from softsensor.service.storage.outbox import Outbox
 from softsensor.service.storage.store import InUse, Store, StoreFailed, commands_turn, explained
-from softsensor.service.units import marks
+from softsensor.service.units import marks, references
 from softsensor.service.units.handling import Ack
 from softsensor.service.units.recipe import Recipe
 from softsensor.service.units.unit import LiveUnit
 
-Command = Mark | Ack
-_KINDS: dict[str, type[Command]] = {"Mark": Mark, "Ack": Ack}
+Command = Mark | references.Change | Ack
+_KINDS: dict[str, type[Command]] = {kind.__name__: kind for kind in get_args(Command)}
 
 
 class Answer(msgspec.Struct):
@@ -71,11 +71,11 @@ def acknowledge(ack: Ack, unit: LiveUnit, outbox: Outbox) -> Acknowledgement:
 
 
 class Requests:
-    """Carries out marks one at a time, in the order given. An acknowledgement waits for none of them."""
+    """Carries out late facts one at a time, in the order given. An acknowledgement waits for none of them."""
 
     def __init__(self, folder: Path, store: Store, outbox: Outbox, daemon_runs: bool = True) -> None:
         self._folder, self._store, self._outbox, self._daemon_runs = folder, store, outbox, daemon_runs
-        self._open: tuple[Path, Mark] | None = None
+        self._open: tuple[Path, int] | None = None  # with a mark's number
 
     def serve(self, units: Mapping[str, LiveUnit], only: Path | None = None) -> None:
         if self._open and not self._open[0].exists():  # the command was interrupted
@@ -93,7 +93,9 @@ class Requests:
                 file.unlink(missing_ok=True)
 
     def _advance(self, file: Path, units: Mapping[str, LiveUnit]) -> Answer | None:
-        kind, body = msgspec.json.decode(file.read_bytes(), type=tuple[Literal["Mark", "Ack"], msgspec.Raw])
+        kind, body = msgspec.json.decode(file.read_bytes(), type=tuple[str, msgspec.Raw])
+        if kind not in _KINDS:
+            raise UserError("The daemon is older than this command. Restart it.")
         command = msgspec.json.decode(body, type=_KINDS[kind])
         if (unit := units.get(command.unit)) is None:
             raise UserError(
@@ -101,23 +103,26 @@ class Requests:
             )
         if isinstance(command, Ack):
             return Answer(acknowledgement=acknowledge(command, unit, self._outbox))
-        return self._mark(file, command, unit)
+        return self._rework(file, command, unit)
 
-    def _mark(self, file: Path, mark: Mark, unit: LiveUnit) -> Answer | None:
-        if not self._open:
-            marks.check(mark, unit)
-            with self._outbox.transaction():
-                self._open = file, marks.apply(mark, unit, self._store)
-        if file != self._open[0]:
-            return None
-        mark = self._open[1]
-        if unit.past.outdated_from is not None:
+    def _rework(self, file: Path, fact: Mark | references.Change, unit: LiveUnit) -> Answer | None:
+        self._open = self._open or (file, self._apply(fact, unit))
+        if file != self._open[0] or unit.past.outdated_from is not None:
             return None
         if unit.past.revised is None:
-            raise UserError(
-                f"Mark {mark.id} is stored, but the past could not be worked out again. See the log."
-            )
-        return Answer(mark.id, unit.past.revised, unit.past.history.reach, self._daemon_runs)
+            raise UserError("It is stored, but the past could not be worked out again. See the log.")
+        return Answer(self._open[1], unit.past.revised, unit.past.history.reach, self._daemon_runs)
+
+    def _apply(self, fact: Mark | references.Change, unit: LiveUnit) -> int:
+        """Checked apart, as an error in a transaction shuts the store."""
+        if isinstance(fact, Mark):
+            marks.check(fact, unit)
+            with self._outbox.transaction():
+                return marks.apply(fact, unit, self._store).id
+        references.check(fact, unit, self._store)
+        with self._outbox.transaction():
+            references.apply(fact, unit, self._store, self._outbox)
+        return 0
 
 
 def _stand_in(settings: Settings, name: str, store: Store, request: Path) -> None:

@@ -32,7 +32,7 @@ ODD = [
 
 
 def test_every_format_has_an_example():
-    assert {example.topic["format"] for example in EXAMPLES} == set(get_args(Format))
+    assert {example.topic["format"] for example in EXAMPLES} == set(get_args(Format)) - {"reference"}
 
 
 @each_example

@@ -22,6 +22,7 @@ OFFLINE = [
     "hurst history.csv --tag NOx",
     "init history.csv --target NOx --out first.toml",
     "mark plant.toml --target NOx --from 2020-01-01 --until 2020-01-02 --as invalid --reason test",
+    "reference plant.toml runs.csv",
     "backup plant.toml copy.db",
     "select plant.toml history.csv",
     "train plant.toml history.csv",

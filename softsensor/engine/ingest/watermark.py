@@ -29,7 +29,9 @@ class Watermark:
         companions = [name for target in spec.targets.values() for name in target.companions]
         self._inputs = [tags.column[name] for name in inputs]
         self._flag_wait = min(SECOND, spec.grace) * any(spec.tag(name).on_change for name in companions)
-        self._essential = self._inputs + [tags.column[name] for name in (*spec.targets, *companions)]
+        analysers = [name for name, target in spec.targets.items() if target.analyser]
+        self._essential = self._inputs + [tags.column[name] for name in (*analysers, *companions)]
+        self._unmeasured = [tags.column[name] for name in spec.targets if name not in analysers]
         self.review_tags()
 
     def review_tags(self, newcomer: int = NEVER) -> None:
@@ -42,6 +44,7 @@ class Watermark:
         state.live = np.append(state.live, np.ones(added, bool))
         state.newcomer = np.append(state.newcomer, np.full(added, newcomer))
         live = state.live & [tag.role != "ignore" for tag in tags.specs]
+        live[self._unmeasured] = False
         pace = np.maximum(np.where(tags.on_change, tags.max_age, tags.cadence), step)
         able = next(some for some in (live & (state.newcomer == NEVER), live, ~live) if some.any())
         self._voters = able & (pace == pace[able].min())

@@ -1,4 +1,8 @@
-"""Runs a model on the steps that have closed."""
+"""Runs a model on the steps that have closed.
+
+The model stays on the analyser's own scale. A stack test's factor multiplies what leaves it, so there is
+nothing to learn when one is applied or withdrawn.
+"""
 
 from typing import TypeVar
 
@@ -6,7 +10,7 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from softsensor.domain.records import Record
-from softsensor.domain.samples import Ints
+from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.model.correction.corrector import warm_start, with_leads
 from softsensor.engine.model.estimator import Estimates, Estimator, apply, drivers
@@ -15,6 +19,7 @@ from softsensor.engine.model.input_alarms import InputWatch
 from softsensor.engine.model.input_health import Health, assess
 from softsensor.engine.model.record_builder import RecordBuilder, circumstances
 from softsensor.engine.model.shifts import Followed, LevelShifts, Scaling
+from softsensor.engine.model.spans import Spans
 from softsensor.engine.model.supervision import TargetWatch
 from softsensor.engine.model.trained import Model
 from softsensor.engine.spec import REVISION_SPAN, UnitSpec
@@ -64,6 +69,9 @@ class Sensor:
         self._shifts = [
             LevelShifts(spec, each, state.shifts[each.name], model.depth) for each in model.targets
         ]
+        state.spans = schema.for_each(self._names, state.spans, dict)
+        self._spans = [Spans(spec, name, own) for name, own in state.spans.items()]
+        self._factored = any(target.factors for target in spec.targets.values())
         self._bounds = np.transpose([target.bounds(spec) for target in model.targets])
         state.supervision = schema.for_each(self._names, state.supervision, learned.Supervision)
         self._watches = [
@@ -82,7 +90,9 @@ class Sensor:
         rows = steps - origin
 
         unscaled, followed = self._estimate(health, rows, steps, closed)
-        estimates = self._scaled(unscaled, [own.estimates for own in followed])
+        factors = self._factors(steps)
+        estimates = self._scaled(unscaled, [own.estimates for own in followed], factors)
+        estimates = replace(estimates, uncorrected=estimates.uncorrected * factors)
         causes = drivers(model.estimator, health, rows, model.inputs.mean) if self._spec.explain else None
         records: list[Record] = []
         for place, name in enumerate(self._names):
@@ -95,15 +105,17 @@ class Sensor:
 
         believed = closed.believed[origin - closed.origin :, [*map(list(readings).index, self._names)]]
         pasts = [
-            shifts.past(origin, own, issued.read(origin, stop))
-            for shifts, own, issued in zip(self._shifts, believed.T, self._issued, strict=True)
+            shifts.past(origin, own, issued.read(origin, stop) / factor)
+            for shifts, own, issued, factor in zip(
+                self._shifts, believed.T, self._issued, self._factors(np.arange(origin, stop)).T, strict=True
+            )
         ]
         known, estimated = np.array(pasts).transpose(1, 2, 0)
         scaled = {name: own.readings for name, own in zip(self._names, followed, strict=True)}
         forecasts = self._forecaster.run(
             health, Past.of(known, estimated, model.targets), rows, steps, scaled, unscaled.outage_width
         )
-        forecasts = self._scaled(forecasts, [own.forecasts for own in followed])
+        forecasts = self._scaled(forecasts, [own.forecasts for own in followed], factors)
         for shifts in self._shifts:
             shifts.forget(closed.through)
         for name, builder, watch, issued in zip(
@@ -120,12 +132,23 @@ class Sensor:
         """At the level that the model knows."""
         estimator, uncorrected = self._estimator, apply(self._model.estimator, health, rows)
         bases = estimator.bases(uncorrected, health, rows, steps)
-        parts = zip(self._names, self._shifts, estimator.correctors, bases, strict=True)
-        followed = [shifts.follow(own, basis, closed.readings[name]) for name, shifts, own, basis in parts]
+        readings = [
+            spans.referred(closed.readings[name], steps, network)
+            for name, spans, network in zip(self._names, self._spans, uncorrected.T, strict=True)
+        ]
+        parts = zip(readings, self._shifts, estimator.correctors, bases, strict=True)
+        followed = [shifts.follow(own, basis, came) for came, shifts, own, basis in parts]
         return estimator.predict(uncorrected, bases, [own.parameters for own in followed]), followed
 
-    def _scaled(self, results: _Results, scalings: list[Scaling]) -> _Results:
+    def _factors(self, steps: Ints) -> Floats:
+        """[steps, targets]"""
+        if not self._factored:
+            return np.ones((len(steps), len(self._names)))
+        return np.transpose([self._spec.factors(name, steps) for name in self._names])
+
+    def _scaled(self, results: _Results, scalings: list[Scaling], factors: Floats) -> _Results:
         shape = len(results.value), *[1] * (results.value.ndim - 2), len(scalings)
-        gain, widen, low, high = np.array([*map(astuple, scalings)]).transpose(1, 2, 0).reshape(4, *shape)
+        table = np.array([*map(astuple, scalings)]).transpose(1, 2, 0) * factors
+        gain, widen, low, high = table.reshape(4, *shape)
         value = (results.value * gain).clip(*self._bounds)
         return replace(results, value=value, half_width=results.half_width * widen, cover=(low, high))

@@ -87,7 +87,7 @@ class LevelShifts:
             if place < 0:
                 fault, state.misses = came.faults[~place], []
                 self._doubt(at, fault.reading if fault.high else nan)
-            elif readings[place][0] >= at - self._reach:
+            elif readings[place][0] >= at - self._reach and place not in came.results:
                 divisors[place] = self._take(at, corrected, *readings[place])
             else:
                 divisors[place] = state.gain

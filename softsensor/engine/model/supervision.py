@@ -1,5 +1,7 @@
 """Keeps an eye on a running model: its residuals and its correction's size."""
 
+from functools import partial
+
 from softsensor.domain.durations import to_datetime
 from softsensor.domain.records import Residual
 from softsensor.domain.samples import Floats, Ints
@@ -22,12 +24,18 @@ class TargetWatch:
     def __init__(self, spec: UnitSpec, target: TargetProfile, state: Supervision, alarms: Alarms) -> None:
         self._target, self._state, self._alarms = target, state, alarms
         self._step, self._lag, self._label = spec.step, max(spec.lag(target.name), 1), spec.label(target.name)
+        self._factors = partial(spec.factors, target.name)
         self.half_widths = Series(state.half_widths)
 
     def residuals(self, came: Readings, estimates: Series, first_step: int) -> list[Residual]:
         state, wanted = self._state, came.step >= first_step
         steps, records = came.step[wanted], []
-        columns = steps, came.value[wanted], estimates.at(steps), self.half_widths.at(steps)
+        columns = (
+            steps,
+            came.value[wanted] * self._factors(steps),
+            estimates.at(steps),
+            self.half_widths.at(steps),
+        )
         for step, measured, estimate, half_width in zip(
             *(column.tolist() for column in columns), strict=True
         ):

@@ -104,4 +104,5 @@ class Model(Struct):
     first_step: int = NEVER  # earlier ones only fill the windows
     supervision: dict[str, Supervision] = {}
     shifts: dict[str, Shift] = {}
+    spans: dict[str, Series] = {}  # by target: the network's output while a lab sample was drawn
     newest_reading: dict[str, int] = {}  # by target: the step that it describes

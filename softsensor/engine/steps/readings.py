@@ -1,9 +1,10 @@
 """One target's readings, moved back by its delay into the steps that they describe."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
+from msgspec.structs import replace
 
 from softsensor.domain.durations import MINUTE
 from softsensor.domain.samples import Bools, Floats, Ints
@@ -11,6 +12,7 @@ from softsensor.engine.alarms import Alarms
 from softsensor.engine.ingest.tags import Tags
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import schema
+from softsensor.engine.steps.references import References, Result
 from softsensor.engine.tables.arrays import in_turn, run_lengths, run_starts, step_of
 from softsensor.engine.tables.blocks import Series
 from softsensor.engine.validity.analyser import FAULT_TEXTS, Fault, FaultDetector, Verdict
@@ -19,7 +21,7 @@ from softsensor.engine.values import NEVER, Value
 
 
 class Readings(Value, frozen=True):
-    """What became known of a target while some steps closed."""
+    """What became known of a target while some steps closed. Values are before any factor."""
 
     at: Ints  # the step at which each believed reading was complete
     step: Ints  # the step that it describes
@@ -29,11 +31,23 @@ class Readings(Value, frozen=True):
     faults: tuple[Fault, ...]
     down: Bools  # for each of the closed steps
     doubted: Bools  # likewise: the newest reading is at an unusual level that may yet prove false
+    results: Mapping[int, int] = {}  # the rows that are lab results, each with the first step of its span
 
     @property
     def due(self) -> Ints:
         """The first step whose estimate may use each: never the one that it describes."""
         return np.maximum(self.at, self.step + 1)
+
+    def with_results(self, results: list[Result]) -> "Readings":
+        if not results:
+            return self
+        at, first, last, value, uncertainty = map(np.array, zip(*results, strict=True))
+        rows = self.at.searchsorted(at, side="right")
+        new = {"at": at, "step": last, "value": value, "uncertainty": uncertainty}
+        new["teaches"] = np.ones(len(at), bool)
+        columns = {name: np.insert(getattr(self, name), rows, column) for name, column in new.items()}
+        places = (rows + np.arange(len(rows))).tolist()
+        return replace(self, **columns, results=dict(zip(places, first.tolist(), strict=True)))
 
 
 class DelayAlignment:
@@ -60,6 +74,7 @@ class DelayAlignment:
         self._detector = FaultDetector(interval, state.baseline, others)
         self._unstored: dict[int, float] = {}  # believed readings, by step
         self.believed, self._judged = Series(state.believed), Series(state.judged)
+        self._references = References(spec, name, self.believed, state.compared)
 
     def add(self, time: Ints, value: Floats) -> None:
         """`time` is in order."""
@@ -106,14 +121,16 @@ class DelayAlignment:
         values = np.array([each.total / each.count for each in complete])[sound]
         teaches = np.array([verdict == "believed" for verdict in verdicts], bool)[sound]
         uncertainty, flags = np.zeros(len(values)), np.array([down, doubted], bool)
-        return Readings(at[sound], described[sound], values, uncertainty, teaches, tuple(faults), *flags)
+        read = Readings(at[sound], described[sound], values, uncertainty, teaches, tuple(faults), *flags)
+        return read.with_results(self._references.close(steps))
 
     def silent_for(self, step: int) -> int:
         """The steps since a reading was last believed."""
         return step - self._state.last_good
 
     def is_down(self, step: int) -> bool:
-        return bool(self._state.live.fault) or self.silent_for(step) >= self._patience
+        silent = self.silent_for(step) >= self._patience
+        return self._target.analyser and (bool(self._state.live.fault) or silent)
 
     def forget(self, before: int) -> None:
         self.believed.forget(before)
@@ -174,7 +191,7 @@ class DelayAlignment:
         if state.last_good == NEVER or not running:
             state.last_good = step + (self._lag if running else 0)
         silent = step - state.last_good
-        raised = running and (bool(fault) or silent > self._alarm_after)
+        raised = running and self._target.analyser and (bool(fault) or silent > self._alarm_after)
         if raised != (alarm in self._alarms.active):
             trouble = FAULT_TEXTS[fault] if fault else "has sent no valid reading"
             message = f"The {self._label} analyser {trouble}. Nothing is learned from it. Check the analyser."

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import msgspec
 import numpy as np
 
 from softsensor.domain.durations import DAY, HOUR
@@ -69,6 +70,16 @@ class Screening:
         return JudgedSamples(
             replace(samples, value=converted), *steps, replace(samples, value=sent), contradicting
         )
+
+    def factored(self, judged: JudgedSamples) -> JudgedSamples:
+        """For averages. The analyser is judged, and the model learns, without a stack test's factor."""
+        for name, target in self._spec.targets.items():
+            if target.factors:
+                both = judged.samples, judged.unconverted
+                factor = np.where(both[0].tag == self._tags.column[name], target.factor(both[0].time), 1)
+                samples, unconverted = (replace(own, value=own.value * factor) for own in both)
+                judged = msgspec.structs.replace(judged, samples=samples, unconverted=unconverted)
+        return judged
 
     def _as_judged(self, late: Samples) -> Floats:
         """[rules, samples]: what flags, conversions and the running state say at these samples."""

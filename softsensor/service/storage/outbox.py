@@ -131,11 +131,13 @@ class Outbox:
         return bool(self._db.execute("SELECT 1 FROM record_batches WHERE unit = ?", (unit,)).fetchone())
 
     def lasting(
-        self, unit: str, since: int, cursor: int, retention: Retention = Retention.LONG
+        self, unit: str, since: int, cursor: int, retention: Retention = Retention.LONG, until: int = 2**62
     ) -> Iterator[tuple[int, list[Record]]]:
         """The batches of one retention class that reach that time, after a cursor, each with its own."""
         query = "SELECT id FROM record_batches WHERE unit = ? AND retention = ? AND last >= ? AND id > ?"
-        for row in sorted(self._db.execute(query, (unit, retention, since, cursor))):
+        for row in sorted(
+            self._db.execute(query + " AND first < ?", (unit, retention, since, cursor, until))
+        ):
             for (body,) in self._db.execute("SELECT body FROM record_batches WHERE id = ?", row).fetchall():
                 yield row[0], open_batch(body)
 

@@ -27,6 +27,7 @@ _HOLDS = {
     "outbox": 600,
     "output": 60,
     "payload": 600,
+    "reference": float("inf"),
     "rejected": 600,
     "reload": float("inf"),
     "samples_lost": 3600,

@@ -4,8 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from time import monotonic
 
+from msgspec.structs import replace
+
 from softsensor.config.settings import Settings
 from softsensor.domain.durations import format_time
+from softsensor.domain.errors import UserError
+from softsensor.domain.references import Reference
 from softsensor.domain.samples import Samples
 from softsensor.payloads.remedies import REMEDIES
 from softsensor.payloads.router import REPLAY, Message, Router
@@ -14,8 +18,9 @@ from softsensor.service.counters import Counters, Drops
 from softsensor.service.storage.journal import NO_SAMPLES
 from softsensor.service.storage.outbox import Destination, Outbox
 from softsensor.service.storage.store import Store
+from softsensor.service.units import references
 from softsensor.service.units.alarms import clear_alarms_of_others
-from softsensor.service.units.marks import marked
+from softsensor.service.units.marks import marked, references_of
 from softsensor.service.units.recipe import Recipe
 from softsensor.service.units.replay_clock import ReplayClock
 from softsensor.service.units.unit import LiveUnit
@@ -83,10 +88,24 @@ class Hub:
             for name in self.units if tick else samples:
                 own = samples.get(name, NO_SAMPLES)
                 self.units[name].take(self._tick(name, tick, own), own, arrival)
+            for name, results in self.router.references.items():
+                self._take_results(self.units[name], results)
             if messages and (memory := self.router.take_memory()):
                 self.store.put_note("decoders", memory)
         self.counters.messages += len(messages)
         self.counters.batches += bool(messages)
+
+    def _take_results(self, unit: LiveUnit, results: list[Reference]) -> None:
+        """One that is wrong costs the others nothing."""
+        sound: list[Reference] = []
+        count = len(references_of(unit.name, self.store))
+        for result in results:
+            try:
+                references.check_entry(result, count + len(sound) + 1, unit)
+                sound.append(replace(result, unit=unit.name))
+            except UserError as error:
+                self._not_decoded(unit.name, "bad_result", 1, str(error))
+        references.apply(references.Results(unit.name, sound), unit, self.store, self.outbox)
 
     def _tick(self, name: str, idle: int, samples: Samples) -> int:
         if not self.replay:

@@ -10,7 +10,7 @@ import msgspec
 from softsensor.bundle.folder import Bundle, load_bundle
 from softsensor.bundle.serving import engine_maker
 from softsensor.config.unit import UnitSettings
-from softsensor.domain.marks import Mark
+from softsensor.domain.references import Fact
 from softsensor.engine.unit import Engine
 from softsensor.engine.values import NEVER
 from softsensor.service import clock
@@ -28,7 +28,7 @@ class Recipe:
     settings: UnitSettings
     bundle: Bundle | None
     step_means: bool = False  # only InfluxDB takes them
-    marks: Sequence[Mark] = ()
+    marks: Sequence[Fact] = ()  # with lab results and factors
     cadences: dict[str, int] = field(default_factory=dict)
     bundle_gone: bool = False
 

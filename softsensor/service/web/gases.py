@@ -66,7 +66,7 @@ def _conditions(status: Status, name: str, estimate: Estimate | None) -> list[st
         holding.append("analyser_down")
     elif target.flagged:
         holding.append("flagged")
-    elif not estimate and (target.overdue or not target.readings):
+    elif not estimate and status.spec.targets[name].analyser and (target.overdue or not target.readings):
         holding.append("overdue")
     return holding
 

@@ -28,6 +28,7 @@ class Table:
     inputs: Floats  # [rows, names]
     target_names: list[str]
     targets: Floats  # [rows, targets]: believable readings, in the rows that they describe
+    uncertainty: Floats  # of those; 0 where none is stated
     active: Bools  # the unit was running and not silent, and the period is not excluded
 
     def __len__(self) -> int:
@@ -39,11 +40,13 @@ class Table:
     def readings(self, spec: UnitSpec, rows: Ints) -> dict[str, Readings]:
         """Those from the first of these rows to the last, as they would come live."""
         span, found = slice(rows[0], rows[-1] + 1), {}
-        for name, values in zip(self.target_names, self.targets[span].T, strict=True):
+        for name, values, stated in zip(
+            self.target_names, self.targets[span].T, self.uncertainty[span].T, strict=True
+        ):
             read = ~np.isnan(values)
             steps, teaches = self.steps[span][read], read[read]
             at, none = steps + spec.lag(name), teaches[:0]
-            found[name] = Readings(at, steps, values[read], np.zeros(len(steps)), teaches, (), none, none)
+            found[name] = Readings(at, steps, values[read], stated[read], teaches, (), none, none)
         return found
 
 
@@ -106,14 +109,34 @@ class _Collector:
         none = (np.zeros(0, np.int64), np.zeros((0, len(self._names))), np.zeros(0, bool))
         steps, inputs, active = map(np.concatenate, zip(none, *self._parts, strict=True))
         targets = np.full((len(steps), len(self._readings)), np.nan)
-        for column, (name, readings) in zip(targets.T, self._readings.items(), strict=True):
+        uncertainty = np.zeros(targets.shape)
+        for column, stated, (name, readings) in zip(
+            targets.T, uncertainty.T, self._readings.items(), strict=True
+        ):
             for came in readings:
                 rows = np.searchsorted(steps, came.step).clip(max=len(steps) - 1)
-                kept = came.teaches & (steps[rows] == came.step) if len(steps) else came.teaches[:0]
+                kept = came.teaches & (steps[rows] == came.step) if len(steps) else np.zeros(len(rows), bool)
+                kept[list(came.results)] = False
                 column[rows[kept]] = came.value[kept]
                 for fault in came.faults:  # a stuck analyser is recognised only after a while
                     described = step_of(
                         np.array([fault.first, fault.last]) - self._spec.targets[name].delay, self._spec.step
                     )
                     column[slice(*np.searchsorted(steps, described + np.array([0, 1])))] = np.nan
-        return Table(steps, self._names, inputs, list(self._readings), targets, active)
+            for came in readings:
+                for place, first in came.results.items():
+                    span = np.arange(*steps.searchsorted([first, came.step[place] + 1]))
+                    if len(span := span[active[span]]):
+                        row = span[_most_typical(inputs[span])]
+                        column[row], stated[row] = came.value[place], came.uncertainty[place]
+            # The model is to suit the analyser as it now reads, since its output gets the present factor.
+            factors = self._spec.factors(name, steps)
+            column *= factors / factors[-1:]
+            stated *= factors / factors[-1:]
+        return Table(steps, self._names, inputs, list(self._readings), targets, uncertainty, active)
+
+
+def _most_typical(inputs: Floats) -> int:
+    """The row that stands best for their mean, and so for a sample that was drawn over all of them."""
+    values = np.ma.masked_invalid(inputs)
+    return int((((values - values.mean(axis=0)) / values.std(axis=0)) ** 2).mean(axis=1).argmin())

@@ -16,7 +16,7 @@ from softsensor.service.counters import Counters, Drops
 from softsensor.service.storage.archive import published_records
 from softsensor.service.storage.outbox import Outbox
 from softsensor.service.storage.store import Store
-from softsensor.service.units import marks
+from softsensor.service.units import marks, references
 from softsensor.service.units.recipe import Recipe
 from softsensor.service.units.unit import LiveUnit
 from tests.service.site import START
@@ -99,6 +99,13 @@ class Running:
     def apply(self, mark):
         with self.outbox.transaction():
             return marks.apply(mark, self.unit, self.store)
+
+    def give(self, change):
+        """Results, a factor or a decision. Gives the unit's list."""
+        references.check(change, self.unit, self.store)
+        with self.outbox.transaction():
+            references.apply(change, self.unit, self.store, self.outbox)
+        return marks.references_of("a", self.store)
 
     def rework(self, deadline=inf):
         with self.outbox.transaction():

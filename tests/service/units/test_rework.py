@@ -31,14 +31,14 @@ def limit_history(site):
     return sorted(key for key, alarm in last.items() if alarm.active and alarm.name.startswith("limit_"))
 
 
-def assert_equal_from_now_on(late, timely, now):
+def assert_equal_from_now_on(late, timely, now, kinds=("estimate", "forecast", "outlook", "hurst")):
     assert_same(
         *(
             [replace(own, revision=0, reason=None) for own in site.averages().values()]
             for site in (late, timely)
         )
     )
-    for kind in ("estimate", "forecast", "outlook", "hurst"):
+    for kind in kinds:
         assert len(late.records(kind, at(now))) > 20
         assert_same(late.records(kind, at(now)), timely.records(kind, at(now)))
     assert late.unit.alarms.active.keys() == timely.unit.alarms.active.keys()
