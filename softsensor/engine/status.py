@@ -1,11 +1,14 @@
 """A unit as it stands: the one snapshot that pages and metrics read."""
 
 from collections.abc import Iterator, Mapping
+from operator import attrgetter
 
 import numpy as np
 
 from softsensor.domain.conditions import Condition
+from softsensor.domain.durations import HOUR
 from softsensor.domain.records import Average
+from softsensor.engine.compliance.average_records import average_record
 from softsensor.engine.compliance.limits import exceedance_name, most_within, warning_name
 from softsensor.engine.compliance.periods import Calendar
 from softsensor.engine.compliance.rules import OFF
@@ -13,7 +16,7 @@ from softsensor.engine.hurst.rolling import RollingHurst
 from softsensor.engine.ingest.release import Ingest
 from softsensor.engine.ingest.tags import Tags
 from softsensor.engine.spec import UnitSpec
-from softsensor.engine.state import learned
+from softsensor.engine.state import learned, schema
 from softsensor.engine.steps.closing import Steps
 from softsensor.engine.tables.arrays import step_of
 from softsensor.engine.validity.screening import Screening
@@ -44,6 +47,15 @@ class Limit(Value, frozen=True):
     exceedance: str
 
 
+class WindowStatus(Value, frozen=True):
+    """A rolling limit, or a cap."""
+
+    title: str
+    uom: str | None
+    limit: Limit
+    last: schema.WindowResult | None  # the newest that has ended with the unit running
+
+
 class TargetStatus(Value, frozen=True):
     readings: list[tuple[int, float]]  # the recent believed ones, at the times they describe
     overdue: bool  # the newest reading that was due has not come, or was not believed
@@ -51,6 +63,8 @@ class TargetStatus(Value, frozen=True):
     flagged: Condition | None  # what voids its readings now
     hurst_readings: int  # how many its Hurst window has
     limits: Mapping[int, Limit]  # by period, shortest first
+    windows: Mapping[str, WindowStatus]  # by name
+    rates: Mapping[str, float]  # of the last hour, by unit of measure
 
 
 class Status(Value, frozen=True):
@@ -91,7 +105,13 @@ def accuracy(model: learned.Model | None) -> dict[str, Accuracy]:
 
 
 def target(
-    spec: UnitSpec, name: str, closed: int, screening: Screening, steps: Steps, hurst: RollingHurst
+    spec: UnitSpec,
+    name: str,
+    closed: int,
+    screening: Screening,
+    steps: Steps,
+    hurst: RollingHurst,
+    averages: schema.Averages,
 ) -> TargetStatus:
     own, rules, now = steps.targets[name], spec.targets[name], np.array([max(closed, 0) * spec.step])
     start = closed + 1 - max(RECENT_STEPS, spec.lag(name) + 3 * spec.spacing(name))
@@ -104,13 +124,30 @@ def target(
         own.is_down(closed),
         next(flags, None),
         hurst.gathered(),
-        {
-            period: Limit(
-                level, most_within(level), warning_name(name, period), exceedance_name(name, period)
-            )
-            for period, level in sorted(rules.limits.items())
-        },
+        {period: _limit(name, period, level) for period, level in sorted(rules.limits.items())},
+        dict(_windows(spec, name, averages)),
+        _rates(spec, name, averages) if rules.has_rates else {},
     )
+
+
+def _limit(target: str, period: int | str, level: float) -> Limit:
+    return Limit(level, most_within(level), warning_name(target, period), exceedance_name(target, period))
+
+
+def _windows(spec: UnitSpec, name: str, state: schema.Averages) -> Iterator[tuple[str, WindowStatus]]:
+    for window in spec.targets[name].windows:
+        results = state.ledgers[name].windows[window.name].results.values()
+        ended = (own for own in results if own.end <= state.closed and own.reason != OFF)
+        last, limit = max(ended, key=attrgetter("end"), default=None), _limit(name, window.name, window.limit)
+        yield window.name, WindowStatus(window.title, spec.uom(name, window.quantity), limit, last)
+
+
+def _rates(spec: UnitSpec, name: str, state: schema.Averages) -> dict[str, float]:
+    start, _ = Calendar(spec.timezone).around(state.closed - HOUR, HOUR)
+    result = state.targets[name].periods[HOUR].results.get(start, schema.Result())
+    hour = average_record(spec, name, start, HOUR, result, 0) if result.emission else None
+    rates = {hour.mass_rate_uom: hour.mass_rate, "lb/MMBtu": hour.lb_per_mmbtu} if hour else {}
+    return {uom: rate for uom, rate in rates.items() if uom and rate is not None}
 
 
 def absent_tags(spec: UnitSpec, tags: Tags, ingest: Ingest) -> dict[str, bool]:

@@ -120,7 +120,9 @@ class Engine:
             dict(self.alarms.active),
             status.accuracy(self._state.model),
             {
-                name: status.target(spec, name, ingest.closed, self._screening, self._steps, hurst)
+                name: status.target(
+                    spec, name, ingest.closed, self._screening, self._steps, hurst, self._state.averages
+                )
                 for name, hurst in self._hurst.items()
             },
             status.absent_tags(spec, self._tags, ingest),

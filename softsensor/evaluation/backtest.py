@@ -18,7 +18,7 @@ from softsensor.domain.durations import (
     to_time,
 )
 from softsensor.domain.errors import UserError
-from softsensor.domain.records import Alarm, Average, Record, moment_of
+from softsensor.domain.records import Alarm, Average, Record, Rolling, moment_of
 from softsensor.domain.samples import Samples
 from softsensor.evaluation.metrics import Metrics, target_metrics
 from softsensor.evaluation.outages import OutageRunner, plan_outages
@@ -121,5 +121,5 @@ class _From:
 
 def _ends_after(record: Record, start: datetime) -> bool:
     if not isinstance(record, Average):
-        return False
+        return isinstance(record, Rolling) and record.period_end > start
     return to_time(record.time) + parse_duration(record.period) > to_time(start)

@@ -44,6 +44,14 @@ class PeriodCounts:
 
 
 @dataclass(frozen=True)
+class Mass:
+    measured_kg: float
+    substituted_kg: float
+    substituted_kg_uncertainty: float
+    hours_unknown: float  # of operation
+
+
+@dataclass(frozen=True)
 class TargetMetrics:
     uom: str | None
     statuses: dict[str, int]  # steps
@@ -57,6 +65,8 @@ class TargetMetrics:
     averages: dict[str, PeriodCounts]
     warnings: dict[str, LimitScores]  # by period
     hurst_median: float | None
+    rolling: dict[str, PeriodCounts]  # by period
+    mass: Mass | None
 
 
 @dataclass(frozen=True)
@@ -115,6 +125,7 @@ def target_metrics(
     hurst = records.frame("hurst", name)["value"].dropna()
     limits = {format_duration(period): limit for period, limit in unit.targets[name].limits.items()}
     averages = latest_revisions(records.frame("average", name))
+    rolling = records.frame("rolling", name).drop_duplicates(["time", "period"], keep="last")
     outlooks, alarms = records.frame("outlook", name), records.frame("alarm")
     # A period that was under way at the start has not been watched from its beginning.
     outlooks = outlooks[outlooks["period_start"] >= outlooks["time"].min() - unit.step]
@@ -142,6 +153,11 @@ def target_metrics(
             for period, limit in sorted(unit.targets[name].limits.items())
         },
         hurst_median=float(hurst.median()) if len(hurst) else None,
+        rolling={
+            own.name: _count(rolling[rolling["period"] == own.name], own.limit)
+            for own in spec.targets[name].windows
+        },
+        mass=_mass(averages[averages["period"] == "1h"]) if spec.targets[name].mass else None,
     )
 
 
@@ -181,6 +197,12 @@ def _compare(rows: pd.DataFrame) -> Comparison:
         coverage=coverage(measured, lower, upper),
         width=ratio(width.sum(), len(width)),
     )
+
+
+def _mass(hours: pd.DataFrame) -> Mass:
+    masses = hours[["measured_kg", "substituted_kg", "substituted_kg_uncertainty"]].sum()
+    unknown = (hours["operating_time"] * (1 - hours["mass_coverage"])).sum() / 3600
+    return Mass(**masses.to_dict(), hours_unknown=float(unknown))
 
 
 def _count(averages: pd.DataFrame, limit: float | None) -> PeriodCounts:

@@ -112,11 +112,19 @@ def lead_table(title: str, target: TargetMetrics) -> Table:
 
 
 def average_table(title: str, target: TargetMetrics) -> Table:
+    averages = sorted(target.averages.items(), key=lambda item: parse_duration(item[0]))
     rows = [
         [period, one.periods, one.valid, one.highest, one.limit, one.over_limit]
-        for period, one in sorted(target.averages.items(), key=lambda item: parse_duration(item[0]))
+        for period, one in (*averages, *target.rolling.items())
     ]
-    return Table(title, ["period", "averages", "valid", "highest valid", "limit", "over limit"], rows)
+    note = ""
+    if mass := target.mass:
+        note = (
+            f"Mass: {mass.measured_kg:.6g} kg measured and {mass.substituted_kg:.6g} ± "
+            f"{mass.substituted_kg_uncertainty:.2g} kg substituted. "
+            f"That of {mass.hours_unknown:.1f} operating hours is unknown."
+        )
+    return Table(title, ["period", "averages", "valid", "highest valid", "limit", "over limit"], rows, note)
 
 
 def warning_table(title: str, target: TargetMetrics) -> Table:

@@ -8,6 +8,7 @@ import pytest
 from tests.servers import wait_until
 from tests.service.site import unit
 from tests.web.control_room import INPUTS, ControlRoom, boiler, boiler_scans, minutes
+from tests.web.test_metrics import scrape
 
 RUNS = 'running_when = "steam_flow > 10"'
 CHOSEN = ".tile[aria-current=true]"
@@ -22,6 +23,8 @@ def room(tmp_path_factory):
             boiler("fast"),
             unit("hours", RUNS) + 'uom = "ppm"\nlimits = { "1h" = 150 }\n',
             unit("plain", RUNS) + 'uom = "ppm"\ninvalid_when = "CAL == 1"\n',
+            unit("mass")
+            + 'mass = { flow = "flow", flow_uom = "Nm3/h", limits = { "2h" = 11 }, yearly_cap = 900 }\n',
             unit("case"),
             unit("flag") + 'invalid_when = "CALL == 1"\n',
             unit("drift", "hurst_window = 64"),
@@ -189,3 +192,20 @@ def test_labels_stand_for_names_and_the_address_keeps_what_was_chosen(browser, r
         if width < 600:
             browser.tap(".chart")
             browser.wait_for(".readout", "reading 11")
+
+
+def test_a_rolling_limit_on_the_mass_rate_shows_on_the_page_and_in_the_metrics(room, browser):
+    """10 kg/h for two hours, and then 13: the other half-hour may average 11."""
+    room.play(
+        "mass", minutes(0, 150, lambda minute: {"NOx": 99 + 30 * (minute >= 120) + minute % 3, "flow": 1e5})
+    )
+    for _ in browser.at_each_size(room.address("mass")):
+        assert browser.texts(f"{CHOSEN} .hold") == ["Hold NOx below 11.0 kg/h until 03:00."]
+        assert browser.texts(".figures .rate b") == ["10.0"]
+        rolling, cap = browser.texts(".outlook")
+        assert "2-hour mass rate limit" in rolling and "11.5 projected mean" in rolling
+        assert "Yearly cap" in cap and "26.5" in cap
+    metrics = scrape(room.daemon)
+    assert metrics["emission_rate", "NOx", "mass", "kg/h"] == pytest.approx(10)
+    assert metrics["rolling_so_far", "year_mass", "NOx", "mass"] == pytest.approx(26.5)
+    assert metrics["rolling_projected", "2h_mass_rate", "NOx", "mass"] == pytest.approx(11.5, abs=0.01)

@@ -26,6 +26,11 @@ def gas_at_a_glance(status: Status, name: str, trace: Trace) -> Fields:
             _limit(status, format_duration(period), limit, trace.outlooks[name])
             for period, limit in target.limits.items()
         ],
+        "windows": [
+            _limit(status, period, own.limit, trace.outlooks[name])
+            | {"title": own.title, "uom": own.uom, "last": own.last}
+            for period, own in target.windows.items()
+        ],
     }
 
 
@@ -45,6 +50,7 @@ def gas_in_full(status: Status, name: str, trace: Trace, periods: Periods) -> Fi
             format_duration(period): periods.recent(name, period, target.limits.get(period))
             for period in periods_of(target)
         },
+        "rates": target.rates,
         "hurst": {"newest": hurst, "readings": target.hurst_readings, "window": spec.hurst_window},
         "accuracy": accuracy,
     }
@@ -90,8 +96,10 @@ def _limit(status: Status, period: str, limit: Limit, outlooks: dict[str, Outloo
 
 def _verdict(outlook: Outlook | None, most: float, warned: bool) -> str:
     """Of the period under way."""
-    if outlook is None or outlook.projected is None:
+    if outlook is None:
         return "unknown"
+    if outlook.projected is None:
+        return "lost" if outlook.period == "year_mass" and (outlook.so_far or 0) > most else "unknown"
     if outlook.probability == 1 if outlook.allowed is None else outlook.allowed < 0:
         return "lost"
     if outlook.projected > most:

@@ -38,6 +38,7 @@ def exposition(hub: Hub, broker: Broker, influx: Influx, traces: Traces) -> byte
         *_clocks(hub),
         *_accuracy(units),
         *_results(hub, units, traces),
+        *_permit(hub, units, traces),
     ]
     return generate_latest(_Scrape([*families, *PROCESS_COLLECTOR.collect()]))
 
@@ -131,6 +132,28 @@ def _accuracy(units: Mapping[str, Status]) -> Iterator[Metric]:
     ):
         values = {key: getattr(own, field) for key, own in scores.items()}
         yield _metric(name, meaning, "unit target", values)
+
+
+def _permit(hub: Hub, units: Mapping[str, Status], traces: Traces) -> Iterator[Metric]:
+    targets = {
+        (name, target): own
+        for name, status in units.items()
+        for target, own in status.targets.items()
+        if (own.rates or own.windows) and not is_stale(status, hub.replay)
+    }
+    rates = {(*key, uom): rate for key, own in targets.items() for uom, rate in own.rates.items()}
+    yield _metric("emission_rate", "The last hour's mass rate and lb/MMBtu.", "unit target uom", rates)
+    windows = {(*key, period): each for key, own in targets.items() for period, each in own.windows.items()}
+    outlooks = {key: traces.glance(hub.units[key[0]]).outlooks[key[1]].get(key[2]) for key in windows}
+    limits = {key: own.limit.level for key, own in windows.items()}
+    yield _metric("rolling_limit", "A rolling limit, or a cap.", "unit target period", limits)
+    for field, meaning in (
+        ("so_far", "Its mean or mass up to now."),
+        ("projected", "Where that is heading."),
+        ("probability", "The chance of exceeding it."),
+    ):
+        values = {key: getattr(own, field) for key, own in outlooks.items() if own}
+        yield _metric(f"rolling_{field}", meaning, "unit target period", values)
 
 
 def _results(hub: Hub, units: Mapping[str, Status], traces: Traces) -> Iterator[Metric]:

@@ -74,8 +74,10 @@ def absent_tags(status: Status) -> list[dict[str, Any]]:
     others = status.tags.keys() - {*spec.needed, *status.inputs}
     for name, heard in status.absent.items():
         converts = any(name in target.conversion_tags for target in spec.targets.values())
-        flags = any(name in target.companions for target in spec.targets.values())
-        use = "target" if name in spec.targets else "convert" if converts else "flag" if flags else "running"
+        flags = any(name == c.tag for target in spec.targets.values() for c in target.invalid_when)
+        runs = spec.running_when and name == spec.running_when.tag
+        uses = {"target": name in spec.targets, "convert": converts, "flag": flags, "running": runs}
+        use = next((use for use, holds in uses.items() if holds), "rate")
         near = None if heard else near_miss([name, *spec.tag(name).sources], others)
         rows.append({"name": name, "label": spec.label(name), "heard": heard, "use": use, "near": near})
     return rows

@@ -2,7 +2,7 @@
 
 import { html } from "./dom.js";
 import { handling, shelvedOnly } from "./handling.js";
-import { atRisk, exceedances, instruction } from "./limits.js";
+import { allLimits, atRisk, exceedances, instruction } from "./limits.js";
 import { SEVERITIES, count, duration, when } from "./words.js";
 
 const FEW = 4;
@@ -10,11 +10,12 @@ const CONSEQUENCES = {
   target: "This gas has no readings.",
   flag: "Readings during a calibration are taken for emissions.",
   convert: "Readings cannot be converted, so they do not count.",
+  rate: "The mass or the rate in lb/MMBtu cannot be worked out.",
   running: "The unit counts as running even when it is off.",
 };
 
 export function alarmList(unit) {
-  const limits = unit.gases.flatMap((gas) => gas.limits.map((limit) => [gas, limit]));
+  const limits = unit.gases.flatMap((gas) => allLimits(gas).map((limit) => [gas, limit]));
   const about = ({ name }) => limits.find(([, limit]) => limit.alarms.includes(name));
   const alarms = unit.alarms.toSorted((a, b) => !about(a) - !about(b));
   const rows = [

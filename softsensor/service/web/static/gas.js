@@ -2,7 +2,7 @@
 
 import { chart } from "./chart.js";
 import { html } from "./dom.js";
-import { endedPeriods, outlookCard } from "./limits.js";
+import { allLimits, endedPeriods, outlookCard } from "./limits.js";
 import { CONDITIONS, chip, duration, number, percent, when } from "./words.js";
 
 const MODELLED = { estimate: "Estimate", band: "90 % band", forecast: "Forecast", outage: "Analyser down" };
@@ -16,12 +16,13 @@ const REGIMES = {
 export function gasCard(unit, gas, view) {
   // A sound estimate gets no green, which beside a gas would read as "within its limit".
   const chips = unit.stale ? [["Not current", "idle"]] : gas.conditions.map((each) => CONDITIONS[each]);
+  const limits = allLimits(gas);
   const shown = {
     reading: "Reading",
     ...(unit.model && MODELLED),
     ...(gas.limits.length && { limit: "Limit" }),
   };
-  const width = view.room - PADDING - (gas.limits.length && innerWidth > NARROW ? OUTLOOKS : 0);
+  const width = view.room - PADDING - (limits.length && innerWidth > NARROW ? OUTLOOKS : 0);
   const height = width < 500 ? 210 : unit.gases.length > 1 ? 230 : 290;
   return html(
     "section.card.gas",
@@ -34,7 +35,7 @@ export function gasCard(unit, gas, view) {
       html("span.note", gas.flag && !unit.stale && `Readings do not count while ${gas.flag}.`),
     ),
     html(
-      gas.limits.length ? "div.trend" : "div.trend.wide",
+      limits.length ? "div.trend" : "div.trend.wide",
       html("div.figures", figures(unit, gas)),
       chart(unit, gas, { ...view, width, height }),
       html(
@@ -42,10 +43,10 @@ export function gasCard(unit, gas, view) {
         Object.entries(shown).map(([kind, text]) => html(`span.${kind}`, text)),
       ),
     ),
-    gas.limits.length &&
+    limits.length &&
       html(
         "div.outlooks",
-        gas.limits.map((limit) => outlookCard(unit, gas, limit)),
+        limits.map((limit) => outlookCard(unit, gas, limit)),
       ),
     html(
       "div.history",
@@ -64,7 +65,7 @@ function stamp({ newest, timezone }, time) {
   return `${day === when(newest, timezone, "day") ? "" : `${day} `}${when(time, timezone, "second")}`;
 }
 
-function figures(unit, { readings, reading, estimate, forecast }) {
+function figures(unit, { readings, reading, estimate, forecast, rates }) {
   const figure = (kind, name, value, note) =>
     html(`div.${kind}`, html("small", name), html("b", number(value)), html("small", note));
   const [time, last] = readings.at(-1) ?? [];
@@ -75,12 +76,13 @@ function figures(unit, { readings, reading, estimate, forecast }) {
     figure(`reading${old}`, "Last reading", last, time && `for ${stamp(unit, time)}`),
     point &&
       figure("forecast", `In ${duration(point.lead * unit.step)}`, point.value, range(point, point.value)),
+    ...Object.entries(rates).map(([uom, rate]) => figure("rate", "Last hour", rate, uom)),
   ];
 }
 
-function accuracy({ accuracy, limits }) {
+function accuracy({ accuracy, limits, windows }) {
   const parts = [
-    !limits.length && "No limit is set.",
+    !limits.length && !windows.length && "No limit is set.",
     accuracy && `The estimate has been off by ${number(accuracy.error)} on average,`,
     accuracy && `and the last reading by ${number(accuracy.last_reading_error)}.`,
     accuracy && `${percent(accuracy.coverage)} of readings were in the band.`,

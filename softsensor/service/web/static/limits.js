@@ -21,20 +21,32 @@ const ENDED = { over: "bad", under: "good", "not valid": "warn", "not measured":
 
 export const atRisk = ({ verdict }) => ["lost", "heading", "warned"].includes(verdict);
 
-export const limitChips = ({ limits }) => [
-  ...limits.filter(atRisk).map(({ verdict }) => VERDICTS[verdict]),
-  ...limits.filter((each) => each.exceeded && each.verdict !== "lost").map(() => ["Was over limit", "bad"]),
+// Rolling limits and caps have a title, and a unit of their own.
+export const allLimits = ({ limits, windows }) => [...limits, ...windows];
+const isCap = (period) => period === "year_mass";
+
+export const limitChips = (gas) => [
+  ...allLimits(gas).filter(atRisk).map(({ verdict }) => VERDICTS[verdict]),
+  ...allLimits(gas)
+    .filter((each) => each.exceeded && each.verdict !== "lost")
+    .map(() => ["Was over limit", "bad"]),
 ];
 
 // From the newest outlook, as the level moves with every step.
-export function instruction({ timezone }, gas, { period, limit, outlook, verdict }) {
-  const end = period === "24h" ? "midnight" : when(outlook.period_end, timezone, "minute");
-  return verdict === "lost" || outlook.allowed == null
-    ? `${gas.label} will end ${PERIODS[period][0].toLowerCase()} over its limit of ${amount(limit, gas.uom)}.`
-    : `Hold ${gas.label} below ${amount(number(outlook.allowed), gas.uom)} until ${end}.`;
+export function instruction({ timezone }, gas, { period, limit, outlook, verdict, title, uom = gas.uom }) {
+  const end = /^(24h$|\d+d)/.test(period) ? "midnight" : when(outlook.period_end, timezone, "minute");
+  const allowed = amount(number(outlook.allowed), uom);
+  if (verdict !== "lost" && outlook.allowed != null)
+    return isCap(period)
+      ? `${gas.label} may emit ${allowed} more this year.`
+      : `Hold ${gas.label} below ${allowed} until ${end}.`;
+  return title
+    ? `${gas.label} cannot stay within its ${title} of ${amount(limit, uom)}.`
+    : `${gas.label} will end ${PERIODS[period][0].toLowerCase()} over its limit of ${amount(limit, uom)}.`;
 }
 
-export function exceedances({ timezone }, gas, { period }) {
+export function exceedances({ timezone }, gas, { period, title, uom, last }) {
+  if (title) return last?.exceeded && `It last ended at ${amount(number(last.value), uom)}.`;
   const over = gas.periods[period].filter(({ verdict }) => verdict === "over");
   const means = over.map(({ start, end, mean }) => {
     const span = period === "24h" ? when(start, timezone, "day") : between(start, end, timezone);
@@ -45,25 +57,30 @@ export function exceedances({ timezone }, gas, { period }) {
 
 const between = (start, end, zone) => `${when(start, zone, "minute")}–${when(end, zone, "minute")}`;
 
-export function outlookCard(unit, gas, { period, limit, outlook, verdict }) {
+export function outlookCard(unit, gas, { period, limit, outlook, verdict, title, last, uom = gas.uom }) {
+  const heading = title ? title[0].toUpperCase() + title.slice(1) : PERIODS[period][0];
+  const fact = (name, value) => value && [html("dt", name), html("dd", value)];
+  const soFar = fact(title ? "So far" : "Readings so far", number(outlook?.so_far));
+  const caveat = last?.reason && html("p.note", `Not valid: ${last.reason}.`);
   if (!VERDICTS[verdict]) {
     const why = verdict === "off" ? "The unit is off." : "No outlook at present.";
-    const note = `${why} The limit is ${amount(limit, gas.uom)}.`;
-    return html("div.outlook", html("h3", PERIODS[period][0]), html("p.note", note));
+    const note = `${why} The limit is ${amount(limit, uom)}.`;
+    return html("div.outlook", html("h3", heading), html("p.note", note), title && html("dl", soFar), caveat);
   }
-  const fact = (name, value) => value && [html("dt", name), html("dd", value)];
-  const span = period !== "24h" && between(outlook.period_start, outlook.period_end, unit.timezone);
+  const span = title ? uom : period !== "24h" && between(outlook.period_start, outlook.period_end, unit.timezone);
+  const rest = isCap(period) ? "Left of the cap" : "The rest may average";
   return html(
     `div.outlook.${VERDICTS[verdict][1]}`,
-    html("h3", PERIODS[period][0], html("span.note", span), chip(VERDICTS[verdict])),
-    html("p", html("b", number(outlook.projected)), ` projected mean, limit ${limit}`),
+    html("h3", heading, html("span.note", span), chip(VERDICTS[verdict])),
+    html("p", html("b", number(outlook.projected)), ` projected ${isCap(period) ? "total" : "mean"}, limit ${limit}`),
     gauge(outlook, limit),
     html(
       "dl",
-      fact("Readings so far", number(outlook.so_far)),
-      fact("The rest may average", outlook.allowed != null && verdict !== "lost" && number(outlook.allowed)),
+      soFar,
+      fact(rest, outlook.allowed != null && verdict !== "lost" && number(outlook.allowed)),
       fact("Chance of exceeding", outlook.probability != null && percent(outlook.probability)),
     ),
+    caveat,
   );
 }
 
@@ -89,6 +106,7 @@ export function endedPeriods({ timezone }, gas, period, ended) {
       html("small", period === "24h" ? when(start, timezone, "day") : between(start, end, timezone)),
       html("b", number(mean?.value)),
       html("span", verdict === "over" && !mean.valid ? "over, not valid" : verdict),
+      mean?.raw != null && html("small", `raw ${number(mean.raw)}`),
       !mean?.valid && mean?.estimated_share > 0 && html("small", `estimate ${number(mean.filled)}`),
     );
   const note = [gas.uom && `means in ${gas.uom}`, limit != null && `limit ${limit}`].filter(Boolean);

@@ -2,7 +2,7 @@
 
 import { address } from "./address.js";
 import { html } from "./dom.js";
-import { atRisk, instruction, limitChips } from "./limits.js";
+import { allLimits, atRisk, instruction, limitChips } from "./limits.js";
 import { CONDITIONS, chip, count, number } from "./words.js";
 
 const TONES = ["bad", "warn", "idle", "good"]; // worst first
@@ -26,7 +26,7 @@ export function states({ alarms, critical, absent, stale, lag, gases }) {
 export function tile(unit, shown) {
   const chips = states(unit);
   const advice = unit.gases.flatMap((gas) =>
-    gas.limits.filter(atRisk).map((limit) => html("p.hold", instruction(unit, gas, limit))),
+    allLimits(gas).filter(atRisk).map((limit) => html("p.hold", instruction(unit, gas, limit))),
   );
   return html(
     `a.card.tile${unit.stale ? ".stale" : ""}`,
