@@ -21,17 +21,23 @@ class Alarms:
             del self.active[name]
         self._changes.append(Alarm(to_datetime(time), name, bool(active), message))
 
+    def restate(self, name: str, time: int, message: str) -> None:
+        """Raises it, even if it is active. With the time that it has, this only rewords it."""
+        self.active.pop(name, None)
+        self.set(name, True, time, message)
+
     def drain(self) -> list[Alarm]:
         changes, self._changes = self._changes, []
         return changes
 
 
 def spans_of(changes: Mapping[datetime, Alarm]) -> Iterator[tuple[Alarm, Alarm | None]]:
-    """Each time that one alarm was raised, with how it cleared."""
+    """Each time that one alarm was raised, with how it cleared or, if it is a limit's, was raised anew."""
     raised = None
     for alarm in (changes[time] for time in sorted(changes)):
-        if raised and not alarm.active:
+        if raised and (not alarm.active or alarm.name.startswith("limit_")):
             yield raised, alarm
+            raised = None
         raised = raised or alarm if alarm.active else None
     if raised:
         yield raised, None

@@ -16,12 +16,13 @@ from msgspec.structs import asdict, replace
 from softsensor.domain.durations import format_duration, parse_duration, to_datetime, to_time
 from softsensor.domain.records import Alarm, Average, Record, Rolling
 from softsensor.engine.alarms import spans_of
+from softsensor.engine.compliance.exceedances import period_named
 from softsensor.engine.state import schema
 from softsensor.engine.state.encoding import decode, encode
 
 _Key = tuple[str, str, datetime]  # of an average or a rolling record: its tag, period and start
 _Kept = TypeVar("_Kept", schema.Periods, schema.Window)
-_Span = tuple[Alarm, Alarm | None]  # how an alarm was raised, and cleared
+_Span = tuple[Alarm, Alarm | None]  # how an alarm was raised, and then cleared or raised anew
 _FROM_READINGS = ("limit_", "drift/", "hurst_regime/")
 _NOT_COMPARED = {"revision", "reason", "uom"}
 _OF_ESTIMATES = {
@@ -87,6 +88,12 @@ def take_over(live: bytes, reworked: bytes, published: Results, found: Results) 
             _keep_revisions(window, state.averages.ledgers[name].windows[period], revisions, name, period)
     alarms = {name: text for name, text in state.alarms.items() if not name.startswith(_FROM_READINGS)}
     alarms |= {name: text for name, text in new.alarms.items() if name.startswith(_FROM_READINGS)}
+    if "silence" in alarms:  # which has ended any warning whose period is over
+        alarms = {
+            name: text
+            for name, text in alarms.items()
+            if name in state.alarms or not name.startswith("limit_likely")
+        }
     changes = [*_alarm_changes(published, found, state.alarms, alarms, to_datetime(state.ingest.closed_time))]
     state.alarms, state.model, state.hurst, state.averages.targets = (
         alarms,
@@ -140,20 +147,23 @@ def _alarm_changes(
         past.append(Alarm(raised.time, raised.name, False, _WITHDRAWN))
     for raised, cleared in _unmatched(should, then, since):
         if not cleared or raised.name.startswith("limit_exceeded"):  # a warning is of no use afterwards
-            past += filter(None, (raised, cleared))
+            past += [raised, cleared] if cleared and not cleared.active else [raised]
     past.sort(key=lambda alarm: alarm.time)
     yield from past
-    told = dict.fromkeys(before, True) | {alarm.name: alarm.active for alarm in past}
+    told: dict[str, str | None] = {name: period_named(text) for name, text in before.items()}
+    for alarm in past:
+        told[alarm.name] = period_named(alarm.message) if alarm.active else None
     for name in sorted(told.keys() | after.keys()):
-        if told.get(name, False) != (name in after):
+        if told.get(name) != (period_named(after[name]) if name in after else None):
             yield Alarm(now, name, name in after, after.get(name, _WITHDRAWN))
 
 
 def _unmatched(spans: list[_Span], others: list[_Span], since: datetime) -> Iterator[_Span]:
-    """Those raised since then that overlap none of the others."""
+    """Those raised since then that overlap none of the others about the same period."""
     for raised, cleared in spans:
         if raised.time >= since and not any(
             other.name == raised.name
+            and len({period_named(other.message), period_named(raised.message)} - {""}) < 2
             and not (cleared and cleared.time <= other.time)
             and not (ended and ended.time <= raised.time)
             for other, ended in others

@@ -81,7 +81,7 @@ class Engine:
             message = "Samples have stopped coming. Check the gateway and the topics."
             self.alarms.set("silence", True, self._now + patience, message)
             records += self._as_they_stand()
-        return records + self._averages.in_silence(self._now + quiet)
+        return [*records, *self._averages.in_silence(self._now + quiet), *self.alarms.drain()]
 
     def close_through(self, time: int) -> list[Record]:
         """Every sample stamped up to `time` has been fed."""

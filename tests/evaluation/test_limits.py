@@ -217,3 +217,40 @@ def test_a_change_of_hurst_regime_is_one_event_and_steady_noise_none():
     assert 7000 < raised < 7600
     assert cleared == raised + 512
     assert "from random to persistent" in of(records, "alarm", name="hurst_regime/NOx")[0].message
+
+
+def test_each_period_that_is_over_raises_the_alarm_anew():
+    records = play(limited(), np.repeat([90.0, 101, 130, 90], [120, 60, 60, 70]), noise=0)
+    assert changes(records, EXCEEDED) == [(179, True), (226, True), (300, False)]  # 47 × 130 passes 6000
+    first, second, _ = of(records, "alarm", name=EXCEEDED)
+    assert "from 2025-03-14 11:00" in first.message and "from 2025-03-14 12:00" in second.message
+
+
+@pytest.mark.parametrize(("first", "reworded"), [(597, True), (603, False)])
+def test_an_exceedance_is_reworded_if_its_own_readings_come_into_doubt(first, reworded):
+    """The analyser freezes just before an hour at 101 ends, or just after."""
+    levels = np.repeat([90.0, 101, 90], [540, 60, 15]) + np.random.default_rng(0).normal(0, 0.5, 615)
+    levels[first:] = 102
+    raised = of(play(limited(), levels, noise=0), "alarm", name=EXCEEDED)
+    assert ["unconfirmed" in alarm.message for alarm in raised] == [False, True][: 1 + reworded]
+    assert len({alarm.time for alarm in raised}) == 1
+
+
+def test_a_withdrawn_exceedance_leaves_the_one_before_standing():
+    levels, oxygen = np.repeat([90.0, 105, 9000, 90], [540, 65, 10, 10]), np.resize([10.9, 11, 11.1], 625)
+    oxygen[605:615] = 0.1
+    real, span, withdrawn, standing = of(play(limited(), levels, O2=oxygen), "alarm", name=EXCEEDED)
+    assert (withdrawn.time, withdrawn.active) == (span.time, False)
+    assert (standing.message, standing.active) == (real.message, True)
+
+
+def test_a_warning_ends_with_its_period_in_a_silence():
+    unit = limited()
+    assert changes(play(unit, np.full(30, 110.0)) + unit.tick(20 * MINUTE), WARNING)[-1][1]
+    assert changes(unit.tick(20 * MINUTE), WARNING) == [(60, False)]
+
+
+def test_a_barely_filled_hour_counts_for_little_in_the_day():
+    levels = np.repeat([80.0, 110, np.nan, 80], [120, 3, 57, 730])
+    [day] = of(play(limited({"24h": 500}), levels, noise=0), "average", period="24h")
+    assert (day.value, day.filled) == pytest.approx((80, (14 * 60 * 80 + 3 * 110) / (14 * 60 + 3)))

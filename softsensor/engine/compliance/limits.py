@@ -6,15 +6,14 @@ from softsensor.domain.durations import DAY, format_duration, to_datetime, to_ti
 from softsensor.domain.records import Outlook
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.compliance import calibration
+from softsensor.engine.compliance.exceedances import ExceedanceAlarm
 from softsensor.engine.compliance.periods import Calendar
 from softsensor.engine.compliance.projection import Projected
+from softsensor.engine.compliance.slots import TargetSlots
 from softsensor.engine.compliance.target_averages import Outcome
 from softsensor.engine.compliance.warning import LimitWarning, probability_over
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import schema
-from softsensor.engine.values import NEVER
-
-_UNCONFIRMED = " That was unconfirmed, as the analyser may have been on calibration gas."
 
 
 def most_within(limit: float) -> float:
@@ -32,7 +31,15 @@ def exceedance_name(target: str, period: int | str) -> str:
 
 
 class LimitWatch:
-    def __init__(self, spec: UnitSpec, target: str, period: int, state: schema.Limit, alarms: Alarms) -> None:
+    def __init__(
+        self,
+        spec: UnitSpec,
+        target: str,
+        period: int,
+        state: schema.Limit,
+        slots: TargetSlots,
+        alarms: Alarms,
+    ) -> None:
         self._target, self._state, self._alarms, self._calendar = (
             target,
             state,
@@ -43,7 +50,7 @@ class LimitWatch:
         self._rules, self._uom, self._label = spec.averages, spec.tag(target).uom, spec.label(target)
         self._most, self._confidence = most_within(self._limit), spec.targets[target].confidence
         self._most_raw = most_within(spec.targets[target].raw_limit(period))
-        self._exceedance = exceedance_name(target, period)
+        self._exceedance = ExceedanceAlarm(exceedance_name(target, period), state.exceedances, slots, alarms)
         self._its_limit = f"its {self._period} limit of {self._limit:g} {self._uom or ''}".rstrip()
         self._warning = LimitWarning(
             spec, warning_name(target, period), self._its_limit, period, state, alarms
@@ -70,10 +77,11 @@ class LimitWatch:
         if view.least > self._most_raw and view.running and view.end > self._state.certain_until:
             self._state.certain_until = view.end
             message = f"{self._over(view.start)}, before that period had ended."
-            self._raise(view.end, view.time, message + _UNCONFIRMED * view.unconfirmed)
+            self._exceedance.raise_for(view.start, view.end, view.time, message, view.unconfirmed)
         elif view.least <= self._most_raw and view.end == self._state.certain_until and view.voided:
             self._state.certain_until = view.start
-            self._withdraw(view.end, view.time)
+            self._exceedance.withdraw(view.end, view.time)
+        self._exceedance.review()
         return outlook
 
     def close(self, outcome: Outcome, time: int) -> None:
@@ -84,12 +92,14 @@ class LimitWatch:
         newest, self._state.judged = outcome.end >= self._state.judged, max(outcome.end, self._state.judged)
         was_over = outcome.earlier_value is not None and outcome.earlier_value > self._most
         if average.value is not None and average.value > self._most:
-            if newest or not was_over:
+            told = self._exceedance.active and outcome.end == self._state.certain_until
+            if (newest or not was_over) and not told:
                 caveat = " That average was not valid." if average.reason else ""
-                message = f"{self._over(to_time(average.time))}."
-                self._raise(outcome.end, time, message + _UNCONFIRMED * outcome.unconfirmed + caveat)
-        elif outcome.end == self._state.sole_cause and was_over and outcome.voided:
-            self._withdraw(outcome.end, time)
+                start = to_time(average.time)
+                message = f"{self._over(start)}.{caveat}"
+                self._exceedance.raise_for(start, outcome.end, time, message)
+        elif was_over and outcome.voided and self._exceedance.stands_for(outcome.end):
+            self._exceedance.withdraw(outcome.end, time)
         elif newest and self._state.certain_until <= outcome.end:
             # A unit that runs part of the day may never have the hours that a valid day needs.
             measured = average.valid or (
@@ -97,22 +107,12 @@ class LimitWatch:
             )
             if measured or outcome.off:
                 within = f"The last {self._period} mean was not over the limit."
-                self._alarms.set(self._exceedance, False, time, within if measured else "The unit is off.")
+                self._exceedance.clear(time, within if measured else "The unit is off.")
 
     def _over(self, start: int) -> str:
         """Without the mean, which a revision may change."""
         since = self._calendar.local(start, "%Y-%m-%d %H:%M")
         return f"{self._label} went over {self._its_limit} in the period from {since}"
 
-    def _raise(self, end: int, time: int, message: str) -> None:
-        if self._exceedance not in self._alarms.active:
-            self._state.sole_cause = end
-        elif end != self._state.sole_cause:
-            self._state.sole_cause = NEVER
-        self._alarms.set(self._exceedance, True, time, message)
-
-    def _withdraw(self, end: int, time: int) -> None:
-        if end == self._state.sole_cause:
-            self._alarms.set(
-                self._exceedance, False, time, "Withdrawn: those readings were not of the stack."
-            )
+    def in_silence(self, time: int) -> None:
+        self._warning.in_silence(time)

@@ -27,13 +27,17 @@ class Outlooks:
         self._spec, self._name, self._newest = spec, name, state.newest
         self._projections = {period: Projection(spec, name, period, slots) for period in state.limits}
         self._watches = {
-            period: LimitWatch(spec, name, period, own, alarms) for period, own in state.limits.items()
+            period: LimitWatch(spec, name, period, own, slots, alarms) for period, own in state.limits.items()
         }
 
     def add(self, readings: Samples, closed: int) -> None:
         valid, newest = readings[~np.isnan(readings.value)], SampleAndHold(self._newest, 0)
         newest.forget(closed)
         newest.add(valid.time, valid.value)
+
+    def in_silence(self, time: int) -> None:
+        for watch in self._watches.values():
+            watch.in_silence(time)
 
     def now(self, closed: ClosedSteps, predictions: Predictions | None) -> Now:
         spec, name, steps = self._spec, self._name, closed.steps

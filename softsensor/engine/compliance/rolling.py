@@ -59,6 +59,10 @@ class RollingLimits:
                 if new_by is None or (end <= new_by and start not in state.results):
                     yield from self._publish(window, start, self._ledger.result(window, start, end))
 
+    def in_silence(self, time: int) -> None:
+        for warning in self._warnings.values():
+            warning.in_silence(time)
+
     def forget(self, before: int) -> None:
         self._ledger.forget(before)
         for state in self._windows.values():

@@ -36,8 +36,7 @@ class Outcome(NamedTuple):
     changed: bool  # else it has gone out already, as it stood during a silence
     earlier_value: float | None
     off: bool
-    unconfirmed: bool  # some of its readings may be calibration gas
-    voided: bool  # some are known to be
+    voided: bool  # some of its readings are known to be air or calibration gas
 
 
 class TargetAverages:
@@ -108,10 +107,7 @@ class TargetAverages:
                 before = earlier.value if earlier else None
                 faults = self.slots.faults_in(start, end)
                 voided = any(fault.kind in NOT_FLUE_GAS for fault in faults)
-                unconfirmed = any(fault.high for fault in faults)
-                yield Outcome(
-                    period, end, average, result, result != earlier, before, result.off, unconfirmed, voided
-                )
+                yield Outcome(period, end, average, result, result != earlier, before, result.off, voided)
 
     def forget(self, before: int) -> None:
         self.slots.forget(before)
@@ -162,6 +158,7 @@ class TargetAverages:
                 high_fault=any(fault.high for fault in faults),
                 operating_time=seconds,
                 filled_uncertainty=widths / filled_weight if filled_weight else None,
+                weight=filled_weight / operating if reason else 1.0,
             )
             result = complete(start, result) if complete else result
             if (confidence := self._target.confidence) and result.value is not None:
@@ -189,18 +186,19 @@ class TargetAverages:
         raws = [part.value if part.raw is None else part.raw for part in counted if part.value is not None]
         widths = [part.filled_uncertainty or 0.0 for part in parts if part.filled is not None]
         filled = [part.filled for part in parts if part.filled is not None]
-        shares = [part.estimated_share for part in parts if part.estimated_share is not None]
+        shares = [part.estimated_share or 0.0 for part in parts if part.filled is not None]
+        weights = [part.weight for part in parts if part.filled is not None]
         faults = (part.reason for part in parts if part.high_fault)
         reason = next(faults, None) or rules.for_day(valid, len(parts), self._rules)
         hours = (self.hours.get(hour, _SILENT) for hour in range(start, end, HOUR))
         return Result(
             fmean(values) if values else None,
             valid / len(parts),
-            fmean(filled) if filled else None,
-            fmean(shares) if shares else None,
+            fmean(filled, weights) if filled else None,
+            fmean(shares, weights) if shares else None,
             reason,
             operating_time=sum(part.operating_time or 0.0 for part in parts),
             raw=fmean(raws) if raws and self._target.confidence else None,
-            filled_uncertainty=fmean(widths) if widths else None,
+            filled_uncertainty=fmean(widths, weights) if widths else None,
             emission=mass.of_day(hours, not reason) if self._target.has_rates else None,
         )

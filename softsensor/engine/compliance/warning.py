@@ -6,6 +6,7 @@ from softsensor.domain.durations import MINUTE, to_time
 from softsensor.domain.records import Outlook
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.compliance.calibration import NINETY
+from softsensor.engine.compliance.periods import Calendar
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import schema
 
@@ -26,7 +27,7 @@ class LimitWarning:
         alarms: Alarms,
     ) -> None:
         self._spec, self._its_limit, self._state, self._alarms = spec, its_limit, state, alarms
-        self._name, self._calm = name, min(length // 6, 30 * MINUTE)
+        self._name, self._length, self._calm = name, length, min(length // 6, 30 * MINUTE)
 
     def update(self, outlook: Outlook, time: int, running: bool) -> None:
         """It clears after a calm stretch, or at once with a shutdown or a new period that looks safe."""
@@ -46,3 +47,10 @@ class LimitWarning:
             reason = "Readings have stayed away." if blind else "An exceedance is no longer likely."
             message = reason if lasting else "The period has ended."
             self._alarms.set(name, False, time, message if running else "The unit is off.")
+
+    def in_silence(self, time: int) -> None:
+        """No step comes that could end it with its period."""
+        if self._name in self._alarms.active:
+            _, end = Calendar(self._spec.timezone).around(self._state.at_risk, self._length)
+            if end <= time:
+                self._alarms.set(self._name, False, end, "The period has ended, and samples have stopped.")

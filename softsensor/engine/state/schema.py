@@ -242,6 +242,7 @@ class Result(Struct, frozen=True):
     raw: float | None = None
     filled_uncertainty: float | None = None
     emission: Emission | None = None
+    weight: float = 1.0  # in the day's `filled`. Unless it is valid, the share of it that `filled` covers
 
 
 class Periods(Struct):
@@ -266,12 +267,20 @@ class OutlookCalibration(Struct):
     halfway_spread: float = 0.0
 
 
+class Exceedance(Struct):
+    start: int  # of its period
+    end: int
+    time: int  # of its alarm
+    message: str
+    unconfirmed: bool
+
+
 class Limit(Struct):
     calibration: OutlookCalibration = field(default_factory=OutlookCalibration)
     judged: int = NEVER  # the end of the newest period that is over
     certain_until: int = NEVER  # the end of an open period that cannot be saved
     at_risk: int = NEVER  # when an exceedance last seemed possible
-    sole_cause: int = NEVER  # the end of the one period for which the exceedance alarm stands
+    exceedances: list[Exceedance] = []  # the last for which the alarm stands
 
 
 class TargetAverages(Struct):

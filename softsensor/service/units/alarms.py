@@ -7,6 +7,7 @@ from time import monotonic
 
 from softsensor.domain.durations import to_datetime
 from softsensor.domain.records import Alarm, Record
+from softsensor.engine.compliance.exceedances import period_named
 from softsensor.service import clock
 from softsensor.service.logs import log
 from softsensor.service.storage.outbox import Outbox
@@ -69,12 +70,12 @@ class AlarmBoard:
         """A rework's records are of the past, so only what they change in the end is news."""
         alarms = [record for record in records if type(record) is Alarm]
         for alarm in {alarm.name: alarm for alarm in alarms}.values() if reworked else ():
-            if alarm.active != (alarm.name in self.active):
+            if self._is_news(alarm, reworked):
                 self.handling.changed(alarm, afterwards=True)
             elif not alarm.active:
                 self._outbox.notices.cancel(self._unit, alarm.name, alarm.time)
         for alarm in alarms:
-            if not reworked and alarm.active != (alarm.name in self.active):
+            if not reworked and self._is_news(alarm, reworked):
                 self.handling.changed(alarm, afterwards=False)
             if alarm.active:
                 log.warning("Alarm", unit=self._unit, name=alarm.name, message=alarm.message)
@@ -111,6 +112,13 @@ class AlarmBoard:
         for name, end in list(self._ends.items()):
             if monotonic() >= end:
                 self.clear(name)
+
+    def _is_news(self, alarm: Alarm, reworked: bool) -> bool:
+        """An exceedance in another period is a new one, unless a rework only goes back to it."""
+        if not (alarm.active and (standing := self.active.get(alarm.name))):
+            return alarm.active != (alarm.name in self.active)
+        period, before = period_named(alarm.message), period_named(standing.message)
+        return period > before if reworked else period != before
 
     def _publish(self, name: str, active: bool, message: str) -> None:
         records = [Alarm(to_datetime(clock.now()), name, active, message)]

@@ -30,7 +30,8 @@ def test_channels_that_fail_or_hang_hold_up_nothing_and_lose_nothing(site):
     failing.status = hanging.status = 200
     daemon.start().wait_until(lambda: failing.messages and hanging.messages)
     assert [own["type"] for own in failing.messages if EXCEEDED in own["message"]] == ["failure"]
-    assert [own["to"] for own in mail.messages if EXCEEDED in own["plain"]] == [["shift@plant.example"]]
+    daemon.wait_until(lambda: any("period from 2025-03-03 01:00" in own["plain"] for own in mail.messages))
+    assert [own["to"] for own in mail.messages if EXCEEDED in own["plain"]] == [["shift@plant.example"]] * 2
     site.drain(daemon)
     assert site.alarm("notification") is False
     assert SECRET not in daemon.log + daemon.get("/status")[1] + daemon.get("/live")[1] + str(mail.messages)

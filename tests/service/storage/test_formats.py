@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from softsensor.domain.durations import parse_time
 from tests.pinned.digest import about
 from tests.service.fake_influx import FakeInflux
 from tests.service.site import patched
@@ -37,6 +38,16 @@ def comparable(records):
     return sorted(rows, key=lambda row: [str(row.get(key)) for key in ("kind", "name", "tag", "period")])
 
 
+def raised_anew(records):
+    """Each further period that is over now repeats an alarm, which the release left standing."""
+    active = {}
+    for each in records:
+        if each.get("name", "").startswith("limit_exceeded"):
+            if each["active"] and active.get(each["name"]):
+                yield each
+            active[each["name"]] = each["active"]
+
+
 def points(lines):
     """Without the measurements that came after 0.1.0."""
     lines = [
@@ -49,10 +60,14 @@ def points(lines):
 def assert_goes_on_as_released(site, influx, name):
     found = go_on(site, influx)
     released = json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes()))
+    added = set()
     for unit in "ab":
+        for again in list(raised_anew(found[unit])):
+            found[unit].remove(again)
+            added.add((f"alarm,unit={unit},name={again['name']}", str(parse_time(again["time"]))))
         for record, expected in zip(comparable(found[unit]), comparable(released[unit]), strict=True):
             assert {field: record[field] for field in expected} == about(expected, 1e-5)
-    assert points(found["influxdb"]) == points(released["influxdb"])
+    assert points(found["influxdb"]) - added == points(released["influxdb"])
 
 
 @pytest.mark.parametrize("name", KEPT)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from softsensor.domain.durations import DAY, to_datetime, to_time
 from softsensor.domain.marks import Signature
 from softsensor.engine.history import Kept
+from softsensor.service.units.handling import Ack
 from tests.engine.rig import assert_same
 from tests.service.units.in_process import SETTINGS, Running, at, between, plant, with_readings
 
@@ -190,3 +191,21 @@ def test_history_is_bounded_and_keeps_what_the_model_needs_longest(tmp_path, sto
     assert all(
         (value is None) == (start > reach) for start, value in hours.items() if abs(start - reach) > 3_600_000
     )
+
+
+def test_each_exceedance_needs_its_own_acknowledgement_and_is_withdrawn_by_itself(tmp_path):
+    site, rows, name = Running(tmp_path), plant(250), "limit_exceeded_1h/NOx"
+    for first in (70, 130, 190):
+        rows = with_readings(rows, first, first + 2, lambda value: 20 * value)
+    site.outbox.notices.configure(["shift"])
+    handling, waiting = site.unit.alarms.handling, site.outbox.notices.queues["shift"].waiting
+    for number in (1, 2, 3):
+        site.feed(between(rows, 60 * number + 5 if number > 1 else 0, 60 * number + 65))
+        assert not handling.state.of(name) and f"{number:02}:00" in waiting["a", name].alarm.message
+        with site.outbox.transaction():
+            handling.apply(Ack("a", name, Signature("tester", number, "")))
+    first, _, third = (own for own in limit_history(site) if own[0] == name)
+    site.mark(130, 132)
+    site.rework()
+    assert [own for own in limit_history(site) if own[0] == name][:2] == [first, third]
+    assert handling.state.of(name) and "03:00" in site.unit.alarms.active[name].message
