@@ -12,6 +12,7 @@ from softsensor.engine.alarms import Alarms
 from softsensor.engine.model.input_health import Flaw, Health
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state.schema import InputAlarms, InputFlaws, OffDelay, for_each
+from softsensor.engine.values import NEVER
 
 TOGETHER, RANGE = "inputs", "training_range"
 _FEW = 3  # more inputs than this do not fail at one time by chance
@@ -49,6 +50,7 @@ class InputWatch:
         for step, row, runs, has_flaws in zip(
             *(each.tolist() for each in (steps, rows, running, flawed)), strict=True
         ):
+            self._count_start()
             if has_flaws:
                 found = self._causes(step, health.flaws[row], health.jumping[row])
                 self._watch_failures(step, found)
@@ -57,6 +59,11 @@ class InputWatch:
                 if not (runs and name in self._columns and health.resting[row, self._columns[name]]):
                     self._clear_if_over(name, step)
             self._state.watched = step
+
+    def _count_start(self) -> None:
+        """A source that is behind puts a new unit's first steps before the other inputs began."""
+        state = self._state
+        state.starting = max(self._brief, 2) if state.watched == NEVER else max(state.starting - 1, 0)
 
     def _causes(self, step: int, flaws: Ints, jumping: Bools) -> dict[str, int]:
         """An input that goes far out of range without a jump, while others are out too, follows the plant."""
@@ -98,6 +105,8 @@ class InputWatch:
         if step - own.failed_at > self._calm:
             own.failed_from, own.with_others = step, False
         own.failed_at = step
+        if flaw == Flaw.MISSING and self._state.starting:
+            return False
         return flaw >= Flaw.STUCK or step + 1 - own.failed_from >= self._brief
 
     def _watch_range(self, step: int, outside: list[str]) -> None:

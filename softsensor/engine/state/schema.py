@@ -146,6 +146,7 @@ class Baseline(Struct):
     resolution: float = inf  # the smallest change
     movement: float = 0.0  # the median change
     quiet: float = 0.0  # that of a few minutes, in the quietest tenth of the time
+    roughness: float = inf  # the median change of the change
 
 
 class Profile(Struct):
@@ -168,6 +169,7 @@ class Detector(Struct):
     since: int = NEVER  # and its step
     fault: FaultKind | None = None
     recent: list[float] = []  # the last at that level
+    trail: list[tuple[float, float]] = []  # slow readings near zero, each with what the process suggests
     accepted: bool = False  # it is real
     idle: bool = False  # it is near zero, and the process explains that
     profile: Profile | None = None
@@ -383,6 +385,7 @@ class InputAlarms(Struct):
     flaws: dict[str, InputFlaws] = {}  # by tag
     delays: dict[str, OffDelay] = {}  # by alarm
     watched: int = NEVER  # the last step
+    starting: int = 0  # the steps for which a new unit still waits for its inputs
 
 
 class Unit(Struct):

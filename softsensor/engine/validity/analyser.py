@@ -14,7 +14,7 @@ from softsensor.engine.state.schema import Baseline, Detector, FaultKind, OpenSt
 from softsensor.engine.validity.baseline import Pace, remember, review
 from softsensor.engine.validity.movement import Movement
 from softsensor.engine.validity.other_tags import OtherTags
-from softsensor.engine.validity.process import any_changed, explains, is_idle, moved_on
+from softsensor.engine.validity.process import any_changed, explains, is_idle, moved_on, suggested
 from softsensor.engine.validity.sample_gas import NOT_FLUE_GAS, SampleGas
 from softsensor.engine.values import Value
 
@@ -133,7 +133,8 @@ class FaultDetector:
         return None
 
     def _near_zero(self, run: Detector, at: int) -> FaultKind | None:
-        was_idle, run.idle = run.idle, explains(*self._process(run, at), stopped_only=True)
+        profile, levels = self._process(run, at)
+        was_idle, run.idle = run.idle, explains(profile, levels, stopped_only=True)
         if run.idle:
             return None
         if was_idle:  # the gas takes a while to come back
@@ -141,16 +142,24 @@ class FaultDetector:
             return None
         if run.fault or (run.far == len(run.recent) and self._movement.is_zero(run.last)):
             return "near_zero"
-        window = run.recent[-self._pace.window :]
+        changed = any_changed(profile, levels)
+        # A few slow readings show little by how much they move, so they must move with the process.
+        on_trial = self._pace.slow and self._usual.steady and not changed and profile.correlation.any()
+        run.trail = [*run.trail, (run.last, suggested(profile, levels))] if on_trial else []
+        window = run.recent[-max(self._pace.window, len(run.trail)) :]
         if len(window) < self._pace.window or not self._movement.near_zero(float(np.median(window))):
             return None
-        lives = self._movement.lives_near_zero(window, any_changed(*self._process(run, at)))
+        lives = self._movement.lives_near_zero(window, changed)
+        if len(run.trail) >= self._pace.window:
+            if (follows := self._movement.follows_process(run.trail, lives)) is None:
+                return None
+            lives = follows
         run.accepted = lives and self._usual.steady
         return None if lives else "near_zero"
 
     def _end_level(self, run: Detector, at: int) -> FaultKind | None:
         """A calibration may be over before it could be told from a change in the plant."""
-        count, recent, run.far, run.recent = run.far, run.recent, 0, []
+        count, recent, run.far, run.recent, run.trail = run.far, run.recent, 0, [], []
         if run.fault or run.idle or not 0 < count <= self._pace.longest_calibration:
             return None
         kind = self._movement.in_hindsight(recent)

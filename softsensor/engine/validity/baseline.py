@@ -21,6 +21,7 @@ class Pace:
         self.stride = max(30 * SECOND // interval, 1)  # closer readings differ by little but noise
         self.window = max(4 * MINUTE // interval, 3) + 1  # over which movement is measured
         self.decision = max(6 * MINUTE // interval, 3) + 1  # by which a new level has been judged
+        self.slow = interval >= 5 * MINUTE  # a change in proportion to a low level is then as large as noise
 
     def moves(self, readings: Floats | list[float]) -> Floats:
         return np.abs(np.subtract(readings[self.stride :], readings[: -self.stride]))
@@ -55,6 +56,7 @@ def review(usual: Baseline, pace: Pace) -> None:
     usual.resolution = float(changes[moved].min(initial=np.inf))
     moves, width = pace.moves(readings), pace.window - pace.stride
     usual.movement = float(np.median(moves))
+    usual.roughness = float(np.median(pace.moves(readings[pace.stride :] - readings[: -pace.stride])))
     if len(moves) >= 2 * width:
         windows = np.median(sliding_window_view(moves, width)[:: max(width // 4, 1)], axis=1)
         usual.quiet = float(np.sort(windows)[len(windows) // 10])

@@ -10,6 +10,7 @@ from softsensor.engine.state.schema import Baseline, FaultKind
 from softsensor.engine.validity.baseline import Pace
 
 _NEAR_ZERO, _ZERO = 0.05, 0.015  # of the usual level; the second is within the drift of any analyser's zero
+_LONGEST_TRAIL = 12  # readings
 
 
 class Movement:
@@ -31,10 +32,11 @@ class Movement:
         return accepted and not (level / 4 <= reading <= 4 * level)
 
     def is_still(self, recent: list[float], again: bool) -> bool:
-        """Much quieter than the quietest tenth of the time. It takes less to be so `again`."""
+        """Much quieter than the quietest tenth of the time. It takes less to be so `again`.
+        Smooth readings are quiet at every turn, so they must also be quieter than that."""
         if len(recent) < self._pace.window:
             return False
-        quiet = self._usual.quiet * min(self.ratio(recent[-1]), 1)
+        quiet = min(self._usual.quiet, self._usual.roughness) * min(self.ratio(recent[-1]), 1)
         seen = quiet >= self._usual.resolution
         return seen and self._of(recent[-self._pace.window :]) < quiet * (1.5 if again else 0.4)
 
@@ -47,6 +49,20 @@ class Movement:
             return True
         return ratio >= _ZERO and ratio * usual.quiet / 2 < moves < 3 * ratio * usual.movement
 
+    def follows_process(self, trail: list[tuple[float, float]], in_proportion: bool) -> bool | None:
+        """From readings, each with what the process suggests. None while they are too few to tell."""
+        readings, suggested = np.transpose(trail)
+        ratio, moves = self.ratio(float(np.median(readings))), self._of(readings.tolist())
+        expected = ratio * self._usual.movement
+        if ratio < _ZERO or not expected / 20 < moves < 10 * expected:
+            return False
+        correlation = np.corrcoef(readings, suggested)[0, 1] if np.ptp(suggested) else 0
+        if in_proportion and correlation > 4 / np.sqrt(len(trail) + 14):  # Student's t is over 4
+            return True
+        if len(trail) < _LONGEST_TRAIL:
+            return None
+        return moves < (2.5 if correlation > 0.4 else 1.5) * expected
+
     def in_hindsight(self, recent: list[float]) -> FaultKind | None:
         """What unusual readings were, now that they have ended."""
         if len(recent) < max(self._pace.settle, 3):
@@ -55,7 +71,7 @@ class Movement:
         if self.near_zero(level):
             dead = self._usual.steady or self._lies_dead(recent)
             return "near_zero" if dead else None
-        expected = self.ratio(level) * self._usual.movement
+        expected = self.ratio(level) * min(self._usual.movement, self._usual.roughness)
         if expected < self._usual.resolution or self._of(recent) >= min(0.4 * expected, level / 100):
             return None
         return "span_gas" if level > self._usual.median else "stuck"

@@ -76,6 +76,11 @@ def is_idle(profile: Profile, levels: Floats) -> bool:
     )
 
 
+def suggested(profile: Profile, levels: Floats) -> float:
+    """A number that the gas usually rises with."""
+    return float(np.nan_to_num(mean_of(levels - profile.low, profile.spread)) @ profile.correlation)
+
+
 def moved_on(profile: Profile, changes: Floats, upwards: bool = False) -> Bools:
     """For each row of the tags' changes: whether a live reading would have changed too, or have risen."""
     scores = np.nan_to_num(mean_of(changes, profile.spread)).clip(-2, 2)

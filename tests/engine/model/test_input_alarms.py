@@ -9,6 +9,7 @@ from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import MINUTE
 from softsensor.engine.model.input_health import InputProfile
 from softsensor.engine.unit import Engine
+from tests.engine import rig
 from tests.engine.rig import T0, feed, label, model, of
 
 TAGS = list("abcdefghijkl")
@@ -119,3 +120,15 @@ def test_another_model_clears_only_what_is_over(engines, expected):
         state, unit = unit.state(), engine(**keys)
         unit.restore(state)
     assert told(feed(unit, rows(100, 200, faults))) == expected
+
+
+@pytest.mark.parametrize("behind", [8, 60])
+def test_a_source_that_is_behind_on_a_new_unit_raises_no_alarm_for_the_others(behind):
+    unit, records = rig.engine(model()), []
+    records += (
+        feed(unit, [("NOx", T0 - behind * 60_000 - 30_000, 103.0)]) + unit.tick(11_000) + unit.tick(11_000)
+    )
+    for name, time, value in rig.scans(60):
+        records += feed(unit, [(name, time - behind * 60_000 * (name == "NOx"), value)]) + unit.tick(7500)
+    assert of(records, "estimate")[0].status == "inputs_missing"
+    assert not [alarm for alarm in of(records, "alarm") if alarm.name.startswith("input")]

@@ -64,7 +64,7 @@ def test_the_new_level_is_kept_through_an_outage_and_left_with_the_plant(delay):
 
 
 @pytest.mark.parametrize("every", CADENCES)
-@pytest.mark.parametrize("level, noise", [(0.4, 0.05), (0, 0.5), (1, 0.5), (3, 0.001)])
+@pytest.mark.parametrize("level, noise", [(0.4, 0.05), (0, 0.5), (1, 0.5), (3, 0.5), (3, 0.001)])
 def test_an_analyser_near_zero_on_a_running_plant_is_dead(every, level, noise):
     stack = Stack(every, 25 * MINUTE)
     dead = stack.random.normal(level, noise, len(stack.time))
@@ -72,6 +72,27 @@ def test_an_analyser_near_zero_on_a_running_plant_is_dead(every, level, noise):
     assert faulty(records)[0] == hour_of(stack, 0)
     assert [alarm.active for alarm in of(records, "alarm", name="analyser/NOx")] == [True]
     assert np.abs([each.value for each in of(records, "estimate")] - stack.truth)[BEFORE:].mean() < 3
+
+
+@pytest.mark.parametrize("every", CADENCES[4:])
+def test_slow_readings_near_zero_must_move_with_the_process(every):
+    """Noise follows the process by chance, about once in thirty."""
+    stacks, caught = [Stack(every, 0, seed) for seed in range(6)], 0
+    for stack in stacks:
+        dead = np.where(stack.minutes >= 0, 3 + stack.noise, stack.truth + stack.noise)
+        caught += faulty(stack.run(dead, trained=False))[:1] == [hour_of(stack, 0)]
+    assert caught >= 5
+    assert not faulty(
+        stacks[0].run((stacks[0].truth + stacks[0].noise) * stacks[0].ramp(0.03), trained=False)
+    )
+
+
+@pytest.mark.parametrize("lasts", [20, 60])
+@pytest.mark.parametrize("crest", [-5, 2, 10])
+def test_smooth_readings_that_turn_after_a_step_are_no_plateau(lasts, crest):
+    stack = Stack(MINUTE, HOUR)
+    swing = 3 * np.cos((stack.minutes - crest) / 100)
+    assert not faulty(stack.run(np.where(stack.during(0, lasts), 230, 150) + swing, trained=False))
 
 
 @pytest.mark.parametrize("every", CADENCES[:3])
