@@ -6,14 +6,14 @@ changed get a revision, and limit alarms that should not have been raised are wi
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from math import isclose
 from typing import TypeVar
 
 from msgspec.structs import asdict, replace
 
-from softsensor.domain.durations import format_duration, parse_duration, to_datetime, to_time
+from softsensor.domain.durations import HOUR, format_duration, parse_duration, to_datetime, to_time
 from softsensor.domain.records import Alarm, Average, Record, Rolling
 from softsensor.engine.alarms import spans_of
 from softsensor.engine.compliance.exceedances import period_named
@@ -39,8 +39,9 @@ _WITHDRAWN = "Withdrawn: its cause is gone, now that those readings have been ju
 class Results:
     """The averages and the limit alarms of some targets, each as it last stood."""
 
-    def __init__(self, targets: Iterable[str], since: int) -> None:
-        self._targets, self.since = set(targets), since
+    def __init__(self, targets: Iterable[str], since: int, others: Callable[[Average], None]) -> None:
+        """`others` is shown the averages of all other tags."""
+        self._targets, self.since, self._others = set(targets), since, others
         self.averages: dict[_Key, Average | Rolling] = {}
         self.unbridged: set[_Key] = set()  # worked out without the model of their time
         self._alarms: defaultdict[str, dict[datetime, Alarm]] = defaultdict(dict)
@@ -57,14 +58,21 @@ class Results:
                     self.unbridged |= set() if bridged else {key}
             elif isinstance(record, Rolling) and to_time(record.period_end) > self.since:
                 self.averages[record.target, record.period, record.time] = record
+            elif isinstance(record, Average) and to_time(record.time) + HOUR > self.since:
+                self._others(record)
 
     def spans(self) -> Iterator[_Span]:
         for changes in self._alarms.values():
             yield from spans_of(changes)
 
 
-def take_over(live: bytes, reworked: bytes, published: Results, found: Results) -> tuple[bytes, list[Record]]:
-    """The live engine's next state, and the records that put right what it has published."""
+def take_over(
+    live: bytes, reworked: bytes, published: Results, found: Results, channels: list[Average]
+) -> tuple[bytes, list[Record]]:
+    """The live engine's next state, and the records that put right what it has published.
+
+    `channels` are the revisions of tags that are not targets.
+    """
     state, new = decode(live, schema.Unit), decode(reworked, schema.Unit)
     revised = {
         key: _revision(own, published.averages.get(key), key in found.unbridged)
@@ -86,6 +94,10 @@ def take_over(live: bytes, reworked: bytes, published: Results, found: Results) 
     for name, ledger in new.averages.ledgers.items():
         for period, window in ledger.windows.items():
             _keep_revisions(window, state.averages.ledgers[name].windows[period], revisions, name, period)
+    columns = {name: column for column, name in enumerate(state.tags)}
+    for hour in channels:
+        if hour.tag in columns and (sent := state.averages.revisions.get(to_time(hour.time))):
+            sent[columns[hour.tag]] = hour.revision
     alarms = {name: text for name, text in state.alarms.items() if not name.startswith(_FROM_READINGS)}
     alarms |= {name: text for name, text in new.alarms.items() if name.startswith(_FROM_READINGS)}
     if "silence" in alarms:  # which has ended any warning whose period is over
@@ -103,7 +115,7 @@ def take_over(live: bytes, reworked: bytes, published: Results, found: Results) 
     )
     state.steps.readings, state.steps.estimates = new.steps.readings, new.steps.estimates
     state.averages.ledgers = new.averages.ledgers
-    return encode(state), [*revisions.values(), *changes]
+    return encode(state), [*revisions.values(), *channels, *changes]
 
 
 def _revision(

@@ -22,9 +22,14 @@ def topic_level(name: str) -> str:
     return _NOT_IN_LEVEL.sub(_encoded, name)
 
 
+def stored_tag(name: str) -> str:
+    """As InfluxDB has it, and a query must name it."""
+    return _NOT_IN_TAG.sub(_encoded, name)
+
+
 @lru_cache(maxsize=16384)
 def influx_tag(name: str) -> str:
-    return re.sub("[, =]", r"\\\g<0>", _NOT_IN_TAG.sub(_encoded, name))
+    return re.sub("[, =]", r"\\\g<0>", stored_tag(name))
 
 
 def record_topic(prefix: str, unit: str, record: Record) -> str:

@@ -151,9 +151,10 @@ class Averages:
         if time // _GRAIN == self._silent_until // _GRAIN:
             return []
         self._silent_until = time
-        for limits in (self._outlooks, self._rolling):
-            for watched in limits.values():
-                watched.in_silence(time)
+        for outlooks in self._outlooks.values():
+            outlooks.in_silence(time)
+        for rolling in self._rolling.values():
+            rolling.in_silence(time)
         self._mark_passed(self._state.closed, time)
         outcomes = [each for own in self._targets.values() for each in own.report(NEVER, new_by=time)]
         return [*self._in_order(outcomes, self._others.report(time)), *self._open_windows(outcomes, time)]

@@ -1,6 +1,7 @@
 """One write to InfluxDB, and what came of it."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import aiohttp
@@ -56,15 +57,29 @@ class InfluxClient:
             path, query = "/write", {"db": settings.bucket}
         else:
             path, query = "/api/v2/write", {"bucket": settings.bucket, "org": settings.org}
+        return await self._post(path, query | {"precision": "ms"}, "\n".join(lines))
+
+    async def delete(self, measurement: str, tags: Mapping[str, str], time: int) -> Reply:
+        """One point, in InfluxQL."""
+        where = "".join(f' AND "{key}" = ${key}_value' for key in tags)
+        query = {
+            "db": self._settings.bucket,
+            "q": f'DELETE FROM "{measurement}" WHERE time = {time}ms{where}',
+        }
+        values = {f"{key}_value": value for key, value in tags.items()}
+        return await self._post("/query", query | {"params": json.dumps(values)}, "")
+
+    async def _post(self, path: str, query: Mapping[str, str], body: str) -> Reply:
+        settings = self._settings
         try:
             headers = settings.headers()
             secrets = headers.get("Authorization", "").partition(" ")[2], settings.read_password()
             response = await self._client.api_client.call_api(
                 path,
                 "POST",
-                query_params=query | {"precision": "ms"},
+                query_params=dict(query),
                 header_params={"Content-Type": "text/plain; charset=utf-8"} | headers,
-                body="\n".join(lines).encode(),
+                body=body.encode(),
                 _preload_content=False,
             )
             async with response:

@@ -7,6 +7,7 @@ from functools import partial
 
 from softsensor.domain.records import Record
 from softsensor.service.influx.client import PARTIAL, REMEDIES, InfluxClient, Reply
+from softsensor.service.influx.emptied import delete_emptied
 from softsensor.service.influx.heartbeat import Heartbeat
 from softsensor.service.influx.lines import newest, record_lines
 from softsensor.service.influx.set_aside import SetAside
@@ -45,9 +46,11 @@ class Influx:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(heartbeat.due_in):
                         records, cursor = await hub.outbox.waiting("influxdb", _GROUP_BYTES)
-                lines = await _spelled(newest(records)) + heartbeat.lines(records)
+                standing = newest(records)
+                lines = await _spelled(standing) + heartbeat.lines(records)
                 self._set_aside.forget_replaced(lines)
-                await self._write(client, lines)
+                await self._write(client, lines)  # first, as it waits until the server is there
+                await self._write(client, await delete_emptied(client, standing, hub))
                 if cursor is not None:
                     hub.outbox.delivered("influxdb", cursor)
                     hub.counters.delivered["influxdb"] += len(records)

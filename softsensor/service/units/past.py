@@ -92,7 +92,10 @@ class Past:
             unit.checkpoint()
         if "silence" in unit.engine.alarms.active:  # its open averages have gone out as they stood
             replay.found.add(replay.engine.finish())
-        state, records = take_over(unit.engine.state(), replay.engine.state(), replay.published, replay.found)
+        channels = [*replay.channels.revisions(unit.engine.spec.averages.min_coverage)]
+        state, records = take_over(
+            unit.engine.state(), replay.engine.state(), replay.published, replay.found, channels
+        )
         unit.adopt(unit.recipe, unit.recipe.engine(state))
         unit.publish(records, reworked=True)
         self.revised = sum(record.kind == "average" for record in records)

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 
 from softsensor.domain.durations import DAY, HOUR, to_datetime
 from softsensor.domain.records import Alarm
+from softsensor.engine.compliance.channels import ChannelHours
 from softsensor.engine.history import Kept
 from softsensor.engine.rework import Results
 from softsensor.engine.values import NEVER
@@ -23,7 +24,9 @@ class Replay:
         self._position, self._chunk, self._cursor = start.closed, start.chunk, 0
         self._enter_epoch(start.state)
         self._records_from = min(start.closed, since - DAY - HOUR)
-        self.published, self.found = (Results(recipe.settings.targets, since) for _ in range(2))
+        self.channels = ChannelHours()
+        self.published = Results(recipe.settings.targets, since, self.channels.published)
+        self.found = Results(recipe.settings.targets, since, self.channels.found)
         for name, message in self.engine.alarms.active.items():
             for results in (self.published, self.found):
                 results.add([Alarm(to_datetime(start.closed), name, True, message)])

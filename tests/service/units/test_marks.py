@@ -59,6 +59,35 @@ def test_a_mark_revises_mqtt_influxdb_and_export(site):
     assert "undone already" in refusal("softsensor", "mark", site.config, "--undo", "1")
 
 
+def test_an_average_that_loses_its_value_loses_it_in_influxdb_too(site):
+    influx = site.open_influx()
+    site.configure(LIMITED, influx=influx)
+    daemon = site.run()
+    site.send(daemon, scans(0, 130))
+    site.drain(daemon, ("mqtt", "influxdb"))
+    query = "SELECT * FROM average WHERE period = '1h'"
+    before = {(row["tag"], row["time"]): row for row in influx.query(query)}
+    softsensor(
+        "mark",
+        site.config,
+        *STRETCH[:2],
+        "--from",
+        FIRST_HOUR,
+        "--until",
+        "2025-03-03 01:00",
+        "--as",
+        "invalid",
+        "--reason",
+        "leak",
+    )
+    site.drain(daemon, ("mqtt", "influxdb"))
+    after = {(row["tag"], row["time"]): row for row in influx.query(query)}
+    assert before.pop(("NOx", START))["value"] == 129.5
+    emptied = after.pop(("NOx", START))
+    assert [emptied[key] for key in ("value", "filled", "revision", "valid")] == [None, None, 1, False]
+    assert len(after) == 3 and all(after[key]["value"] == row["value"] for key, row in before.items())
+
+
 def test_a_kill_during_a_rework_loses_nothing(site):
     killing = "import os\nfrom softsensor.service.units import past\npast.take_over = lambda *_: os._exit(9)"
     daemon = site.run(launcher=patched(killing))

@@ -209,3 +209,25 @@ def test_each_exceedance_needs_its_own_acknowledgement_and_is_withdrawn_by_itsel
     site.rework()
     assert [own for own in limit_history(site) if own[0] == name][:2] == [first, third]
     assert handling.state.of(name) and "03:00" in site.unit.alarms.active[name].message
+
+
+def test_a_valid_mark_restores_the_channels_that_were_voided_with_the_gas(tmp_path):
+    def oxygen():
+        hours = [own for own in site.records("average") if (own.tag, to_time(own.time)) == ("O2", at(120))]
+        assert [own.revision for own in hours] == [*range(len(hours))]
+        return hours[-1]
+
+    site, rows = Running(tmp_path), with_readings(plant(200), 130, 140, lambda value: value / 200)
+    rows += [("O2", at(minute), 20.8 if 130 <= minute < 140 else 8 + minute % 3) for minute in range(200)]
+    site.feed(sorted((row for row in rows if row[:2] != ("O2", at(170))), key=lambda row: row[1]))
+    voided = oxygen()
+    assert voided.reason == "the analyser samples air"
+    mark = site.mark(130, 140, valid=True)
+    site.rework()
+    assert oxygen() == replace(voided, valid=True, reason=None, revision=voided.revision + 1)
+    site.apply(replace(mark, undone=Signature("tester", 1, "")))
+    site.rework()
+    assert oxygen() == replace(voided, revision=voided.revision + 2)
+    site.feed([("O2", at(170), 10.0)])
+    site.wait()
+    assert (oxygen().revision, oxygen().valid) == (voided.revision + 3, False)

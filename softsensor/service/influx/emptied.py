@@ -1,0 +1,41 @@
+"""Averages that have lost a number in a revision. InfluxDB cannot unset a field, so their point must go."""
+
+import asyncio
+from collections.abc import Iterable
+
+from softsensor.domain.durations import to_time
+from softsensor.domain.records import Average, Record
+from softsensor.service.influx.client import InfluxClient
+from softsensor.service.influx.lines import record_lines
+from softsensor.service.logs import log
+from softsensor.service.names import stored_tag
+from softsensor.service.units.hub import Hub
+
+_WAITS = 0, 1, 5  # seconds before each try. Where deleting is not allowed, the records must still go on
+
+
+async def delete_emptied(client: InfluxClient, records: Iterable[tuple[str, Record]], hub: Hub) -> list[str]:
+    """Gives the lines to write again."""
+    lines: list[str] = []
+    for unit, record in records:
+        if type(record) is Average and record.revision:
+            is_target = unit in hub.units and record.tag in hub.units[unit].engine.spec.targets
+            if record.value is None or (is_target and record.filled is None):
+                lines += record_lines(unit, record)  # a delete that gets no answer may still be done
+                if not await _delete(client, unit, record):
+                    break
+    return lines
+
+
+async def _delete(client: InfluxClient, unit: str, average: Average) -> bool:
+    tags = {"unit": stored_tag(unit), "period": average.period, "tag": stored_tag(average.tag)}
+    for wait in _WAITS:
+        await asyncio.sleep(wait)
+        reply = await client.delete(average.kind, tags, to_time(average.time))
+        if reply.status == 200 and '"error"' not in reply.text:
+            return True
+        if 0 < reply.status < 500 and reply.status != 429:
+            break
+    hint = "Its old numbers stay in `average`. Query `average_revision` instead."
+    log.warning("InfluxDB did not delete a revised average", unit=unit, error=str(reply), hint=hint)
+    return False
