@@ -14,6 +14,7 @@ from softsensor.domain.samples import Floats
 from softsensor.history import numbers, quality, stamps
 from softsensor.history.blocks import Block, Table, TableReader
 from softsensor.history.date_order import DateOrder, Dates
+from softsensor.history.delimited import TextSheet
 from softsensor.history.head import NoTable
 from softsensor.history.layout import Column, find_layout
 from softsensor.history.sheets import Sheet, open_sheets
@@ -74,6 +75,14 @@ class Files:
         if settings.start and "start" not in self._used:
             yield "--start: the files have times of their own. To number the rows, give --column NAME=remark."
 
+    def idle_options(self) -> Iterator[str]:
+        """Those that do no harm, but show that the user expects something else of the files."""
+        if self._settings.decimal and "decimal" not in self._used:
+            yield f"--decimal: the numbers do not seem to have the mark {self._settings.decimal!r}."
+        text = any(isinstance(table.sheet, TextSheet) and not table.sheet.name for table in self._tables)
+        if self._settings.encoding and not text:
+            yield "--encoding has no effect on xlsx and Parquet files."
+
     def _tables_in(self, path: Path) -> list[Table]:
         """A workbook's sheets without times are left out, unless all are."""
         found, skipped, stem = [], [], Path(path.name.removesuffix(".gz")).stem
@@ -108,6 +117,11 @@ class Files:
         self._standing += layout.notes()
         for column in layout.columns():
             self.columns.setdefault((column.number, column.heading, column.role, column.detail), column)
+        if settings.decimal and "decimal" not in self._used:
+            columns = [column for panel in layout.panels for column in panel.values]
+            views = (rows() for rows in (lambda: head, head.spread))
+            if any(settings.decimal in cell for rows in views for c in columns for cell in rows.cells(c)):
+                self._used.add("decimal")
         self._used.update(f"column {key}" for key in settings.columns or {} if head.called(key))
         for panel in layout.panels:
             self.uoms |= {name: uom for name, uom in panel.uoms.items() if uom}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from copy import copy
+from functools import cached_property
 from statistics import mode
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from softsensor.history import spellings, words
 from softsensor.history.cells import column_kinds, kind_of
 from softsensor.history.delimited import BLANKS
 from softsensor.history.header import Header
+from softsensor.history.lone_codes import Tally, tallies
 from softsensor.history.numbers import tidy
 from softsensor.history.sheets import Sheet
 
@@ -74,6 +76,12 @@ class Head:
         wider = copy(self)
         wider.rows = _squared(self._sheet.spread(len(self.top)), len(self.names))
         return wider
+
+    @cached_property
+    def tallies(self) -> dict[int, Tally]:
+        """Of each column of text that follows one of numbers. It costs a pass over the sheet."""
+        columns = [c for c in range(1, len(self.kinds)) if self.kinds[c - 1 : c + 1] == ["number", "text"]]
+        return tallies(self._sheet, len(self.top), len(self.names), columns)
 
     def starts_table(self, row: Sequence[str]) -> bool:
         """Whether a row further down is the header of another table. The same header again is none."""

@@ -11,6 +11,7 @@ from softsensor.config.history import remedy
 from softsensor.domain.errors import UserError
 from softsensor.domain.samples import Bools
 from softsensor.history import words
+from softsensor.history.lone_codes import Tally
 from softsensor.history.numbers import distinct
 
 Good = Sequence[float | str] | None  # the configured codes
@@ -18,6 +19,8 @@ Good = Sequence[float | str] | None  # the configured codes
 SURELY_GOOD = ("good", "valid", "gültig")  # whatever the column is called
 _GOOD = re.compile(r"good|ok|valid|normal|measured|calculated|gut|gültig|正常|有效|정상")
 _BAD = re.compile(r"bad|invalid|uncertain|ungültig|substitut|(?<!de|no)(?<!no.)(fault|fail|error)|无效|故障")
+_SERVICE = re.compile(r"cal|maint|span|zero|purg|blow.?back|check|test|offline")
+_STOPPED = re.compile(r"off$|stop|idle|stand|shut|down|aus$|still")
 _ANSWERS = dict.fromkeys(("true", "yes", "y", "ja", "wahr"), True) | {"false": False}
 _OPC_GOOD = range(192, 220)  # OPC DA. Elsewhere 0 is good as often as bad.
 _OPC_OTHERS = (*range(36), *range(64, 92))
@@ -53,6 +56,25 @@ def verdict(text: str, heading: str, good: Good) -> bool | None:
     if text in _ANSWERS:  # they say nothing under "Soot blowing", and the opposite under "Flag"
         return _ANSWERS[text] if validity or (quality and "flag" not in heading.casefold()) else None
     return False if _BAD.search(text) else bool(_GOOD.match(text)) or None
+
+
+def is_quality(tally: Tally) -> bool:
+    """For the codes beside a lone tag, under a heading that says nothing. Shifts take turns, and a mode
+    names no fault and leaves the tag moving."""
+    (usual, count), *others = tally.counts.most_common()
+    verdicts = {text: verdict(code(text), "", None) for text in tally.counts}
+    sure = any(
+        good is False or (good and not code(text).startswith("normal")) for text, good in verdicts.items()
+    )
+    if sure or any(_SERVICE.match(code(text)) for text, _ in others):
+        return True
+    if not tally.rests_under(usual) and any(
+        tally.rests_under(text) and not _STOPPED.match(code(text)) for text, _ in others
+    ):
+        return True
+    if all(len(code(text)) <= 2 and code(text) != "no" for text in tally.counts):
+        return count > 0.7 * tally.counts.total()
+    return not others and bool(verdicts[usual])
 
 
 class Codes:

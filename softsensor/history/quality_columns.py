@@ -8,9 +8,8 @@ from itertools import dropwhile, takewhile
 
 from softsensor.history import quality, words
 from softsensor.history.head import Head
+from softsensor.history.lone_codes import MOST_CODES
 from softsensor.history.numbers import is_number
-
-_MOST_CODES = 12  # thrice as many under a heading that speaks of quality
 
 
 class Candidate:
@@ -25,7 +24,7 @@ class Candidate:
         self.sure_word = bool(word and (word["validity"] or word["quality"]))  # "status" may be a signal
 
         cells = Counter(head.cells(column))
-        few = len(cells) <= _MOST_CODES * (3 if word else 1)
+        few = len(cells) <= MOST_CODES * (3 if word else 1)
         self.codes = codes = frozenset(filter(None, map(quality.code, cells if few else ())))
         whole = not (self.numeric and any("." in code or "," in code for code in codes))
         self.coded = few and whole and not is_unit(head, column) and not words.REMARK.fullmatch(self.name)
@@ -128,8 +127,12 @@ class QualityColumns:
             flags = each and self._suffixes.get(one.column)
             return bool(flags) and not any(map(is_number, self._spread().cells(one.column)))
         beside = one.column in self._suffixes and (one.short or not one.mostly_blank)
-        shaped = each or (alone and (one.short or one.known))
-        return one.given or one.says_good or (beside and shaped)
+        if one.given or one.says_good or (beside and each):
+            return True
+        tally = self._head.tallies.get(one.column) if beside and alone and not self._long else None
+        if tally and tally.counts and not one.mostly_blank:
+            return quality.is_quality(tally)
+        return beside and alone and (one.short or one.known)
 
     def _may_be_check(self, one: Candidate) -> bool:
         if one.numeric:

@@ -142,8 +142,10 @@ def open_files(
         intake = Intake(
             chain(files.blocks(), stored), configured, lambda name: [m for m in taken if name in markers[m]]
         )
-    notes += repeat_notes(intake.spool, list(intake.surveys), timezone, strict=not settings.repeats)
-    notes += unmatched
+    repeats = [*repeat_notes(intake.spool, list(intake.surveys), timezone, strict=not settings.repeats)]
+    if settings.repeats and not repeats:
+        repeats.append("--repeats has no effect, as no samples with one tag and time disagree.")
+    notes += [*repeats, *unmatched, *files.idle_options()]
     lost = [name for name, survey in intake.surveys.items() if survey.rejected and not survey.count]
     if (lost := [name for name in lost if name not in files.worded]) and files.codes:
         notes.append(f"No cell of {lost[0]!r} counts. {_OWN_CODES}")

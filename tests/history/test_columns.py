@@ -137,6 +137,47 @@ def test_a_second_unknown_code_is_never_taken_for_good(read, tiny_blocks):
         read(WIDE[["NOx"]][:9].assign(x="N").to_csv(), WIDE[["NOx"]][9:].assign(x="C").to_csv())
 
 
+@pytest.mark.parametrize(
+    "remarks",
+    [
+        ["Normal"] * 350 + ["Low fire"] * 50,
+        ["Normal", "Low fire"] * 200,
+        ["A"] * 140 + ["B"] * 130 + ["C"] * 130,
+        ["D"] * 200 + ["N"] * 200,
+    ],
+)
+def test_a_mode_or_a_shift_beside_one_tag_is_no_quality(read, remarks):
+    assert samples(read(WIDE[["NOx"]].assign(x=remarks).to_csv())) == {"NOx": WIDE["NOx"].tolist()}
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "outcome"),
+    [
+        ("Normal", "Calibration", "left out"),
+        ("Normal", "Przerwa", "left out"),
+        ("Measuring", "Sensor failure", "left out"),
+        ("Pomiar", "Awaria", "asks"),
+        ("Running", "Stopped", "kept"),
+    ],
+)
+def test_words_beside_one_tag_are_judged_by_the_whole_file(read, tiny_blocks, good, bad, outcome):
+    late, values = range(350, 360), WIDE["NOx"].tolist()
+    values[350:360] = [0] * 10
+    text = WIDE[[]].assign(NOx=values, x=codes(good, bad, late)).to_csv()
+    if outcome == "asks":
+        with pytest.raises(UserError, match="seems to give the quality"):
+            read(text)
+    history = read(text, good=good if outcome == "asks" else None)
+    assert samples(history)["NOx"] == [value for value in values if value or outcome == "kept"]
+
+
+def test_an_option_without_effect_earns_a_note(read, tmp_path):
+    WIDE.to_parquet(path := tmp_path / "export.parquet")
+    notes = read(path, decimal=",", encoding="cp1250", repeats="keep-one").notes
+    assert sorted(note.split()[0] for note in notes) == ["--decimal:", "--encoding", "--repeats"]
+    assert read(WIDE.to_csv(sep=";", decimal=","), decimal=",", encoding="cp1250").notes == []
+
+
 def test_signals_with_few_values_stay_tags(read):
     signals = {
         "pump": codes(1, 0),
