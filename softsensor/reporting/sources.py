@@ -18,7 +18,7 @@ from softsensor.evaluation.records import FILES, read_table
 from softsensor.evaluation.report import METRICS, REPORT
 from softsensor.reporting.core.facts import Facts, Served
 from softsensor.reporting.core.local import LocalTime
-from softsensor.service.storage.archive import acknowledgements, published_records
+from softsensor.service.storage.archive import lasting_records
 from softsensor.service.units.marks import read_marks
 
 _MARGIN = 31 * DAY  # for alarms that were raised before the year, or cleared after the span
@@ -29,13 +29,10 @@ def from_state(state_dir: Path, name: str, unit: UnitSettings, start: int | None
         local = LocalTime(unit.timezone)
         start = to_time(local.year(local.of(start).date()).start) - _MARGIN
     by_kind: defaultdict[type, list[Any]] = defaultdict(list)
-    for record in published_records(state_dir, name, start, until and until + _MARGIN, lasting=True):
-        if type(record) is not Average or record.tag in unit.targets:
-            by_kind[type(record)].append(record)
-    notes = [*acknowledgements(state_dir, name)]
-    return Facts(
-        name, unit, by_kind[Average], by_kind[Rolling], by_kind[Alarm], notes, _marks(state_dir, name)
-    )
+    for record in lasting_records(state_dir, name, unit.targets, start, until and until + _MARGIN):
+        by_kind[type(record)].append(record)
+    records = by_kind[Average], by_kind[Rolling], by_kind[Alarm], by_kind[Acknowledgement]
+    return Facts(name, unit, *records, _marks(state_dir, name))
 
 
 def files_in(folder: Path, name: str) -> list[Path]:

@@ -31,7 +31,11 @@ def counted(number: int, noun: str) -> str:
 
 def allowed(rule: Rule) -> str:
     return (
-        "" if rule.bound is None else "none" if not rule.allowed else f"{rule.bound} {number(rule.allowed)}"
+        ""
+        if rule.bound is None
+        else "none allowed"
+        if not rule.allowed
+        else f"{rule.bound} {number(rule.allowed)}"
     )
 
 

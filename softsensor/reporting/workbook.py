@@ -70,7 +70,7 @@ class _Sheets:
     def add_series(self, title: str, kind: type[Struct], items: Sequence[Struct]) -> None:
         """The offset tells apart the two hours that share a time. Empty columns are left out."""
         columns = dict(zip(kind.__struct_fields__, zip(*map(astuple, items), strict=True), strict=False))
-        columns = {name: own for name, own in columns.items() if own.count(None) < len(own)}
+        columns = {name: own for name, own in columns.items() if name != "end" and own.count(None) < len(own)}
         starts = next(iter(columns.values()), ())
         columns["utc_offset"] = tuple(start.utcoffset().total_seconds() / 3600 for start in starts)
         self.add(title, [*columns], zip(*columns.values(), strict=True))

@@ -125,6 +125,8 @@ def test_the_state_and_its_export_give_the_same_report_every_time(command, ran):
     assert "1 exceedance and 1 outage in 5 operating hours" in command("report", *ran, "--out", "first")
     command("report", *ran, "--out", "again")
     assert files("first") == files("again")
+    command("report", *ran, "--year", "2025", "--out", "year")
+    assert read("year")["targets"]["NOx"]["exceedances"] == read("first")["targets"]["NOx"]["exceedances"]
     command("export", *ran, "--out", "exported")
     command("report", *ran, "--records", "exported", "--out", "of-export")
     assert read("first")["targets"] == read("of-export")["targets"]

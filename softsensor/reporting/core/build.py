@@ -1,7 +1,6 @@
 """The report of one unit."""
 
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 
 from msgspec.structs import asdict
 
@@ -21,17 +20,7 @@ from softsensor.reporting.core.verdicts import common, eu_combustion, eu_waste, 
 def build(facts: Facts, start: int | None = None, until: int | None = None) -> Report:
     """A bound that is not given is that of the records."""
     settings, local = facts.settings, LocalTime(facts.settings.timezone)
-    if not (
-        averages := [own for own in facts.averages if own.tag in settings.targets and own.period != "24h"]
-    ):
-        raise UserError(
-            f"There are no averages of {', '.join(settings.targets)} in {facts.unit} for that time."
-        )
-    newest = max(averages, key=attrgetter("time"))
-    first, stop = (
-        to_time(min(own.time for own in averages)),
-        to_time(newest.time) + parse_duration(newest.period),
-    )
+    first, stop = _recorded(facts)
     start, until = first if start is None else start, stop if until is None else until
     span, alarms = local.span(start, until), AlarmLog(facts.alarms, facts.acknowledgements, local)
     gases, preset = [Gas(facts, name, span, local) for name in settings.targets], settings.averages.preset
@@ -53,6 +42,15 @@ def build(facts: Facts, start: int | None = None, until: int | None = None) -> R
             if own.start < until and own.until > start
         ],
     )
+
+
+def _recorded(facts: Facts) -> tuple[int, int]:
+    targets = facts.settings.targets
+    for length in (facts.settings.averages.day_from, parse_duration("1h")):
+        period = format_duration(length)
+        if starts := [own.time for own in facts.averages if own.period == period and own.tag in targets]:
+            return to_time(min(starts)), to_time(max(starts)) + length
+    raise UserError(f"There are no averages of {', '.join(targets)} in {facts.unit} for that time.")
 
 
 def _target(gas: Gas, span: Span, alarms: AlarmLog, preset: str, gases: Sequence[Gas]) -> Target:

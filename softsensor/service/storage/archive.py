@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,36 +12,45 @@ from softsensor.domain.records import Acknowledgement, Record, moment_of
 from softsensor.service.storage.record_batches import Retention, open_batch
 from softsensor.service.storage.store import APPLICATION_ID, FILE_NAME, reading
 
+_ALWAYS = 2**62
+
 
 def published_records(
-    state_dir: Path, unit: str, start: int | None = None, until: int | None = None, lasting: bool = False
+    state_dir: Path, unit: str, start: int | None = None, until: int | None = None
 ) -> Iterator[Record]:
-    """Those of [start, until), each once and each kind in the order published, revisions included.
-    With `lasting`, only averages, alarms and acknowledgements."""
-    start, until = -(2**62) if start is None else start, 2**62 if until is None else until
-    classes = [Retention.LONG] if lasting else [Retention.LONG, Retention.SHORT, Retention.ESTIMATES]
-    where = f"retention IN ({', '.join('?' * len(classes))}) AND last >= ? AND first < ?"
-    for first, last, records in _batches(state_dir, unit, where, *classes, start, until):
-        if start <= first and last < until:
-            yield from records
-        else:
-            yield from (record for record in records if start <= to_time(moment_of(record)) < until)
+    """Those of [start, until), each once and each kind in the order published, revisions included."""
+    start, until = -_ALWAYS if start is None else start, _ALWAYS if until is None else until
+    where = "retention IN (?, ?, ?) AND last >= ? AND first < ?"
+    for record in _records(
+        state_dir, unit, where, Retention.LONG, Retention.SHORT, Retention.ESTIMATES, start, until
+    ):
+        if start <= to_time(moment_of(record)) < until:
+            yield record
 
 
-def acknowledgements(state_dir: Path, unit: str) -> Iterator[Acknowledgement]:
-    """Of any time, as a note may come long after its alarm. Each is a batch, so few need opening."""
-    for _, _, records in _batches(state_dir, unit, "retention = ? AND count = 1", Retention.LONG):
-        yield from (record for record in records if isinstance(record, Acknowledgement))
+def lasting_records(
+    state_dir: Path, unit: str, targets: Container[str], start: int | None, until: int | None
+) -> Iterator[Record]:
+    """The targets' averages and the alarms of at least that span, and the notes of any time, since one
+    may come long after its alarm. Each note is a batch, so few others are opened for them."""
+    start, until = -_ALWAYS if start is None else start, _ALWAYS if until is None else until
+    where = "retention = ? AND last >= ? AND first < ?"
+    yield from _records(state_dir, unit, where, Retention.LONG, start, until, tags=targets)
+    where = "retention = ? AND count = 1 AND (last < ? OR first >= ?)"
+    for record in _records(state_dir, unit, where, Retention.LONG, start, until):
+        if isinstance(record, Acknowledgement):
+            yield record
 
 
-def _batches(state_dir: Path, unit: str, where: str, *values: int) -> Iterator[tuple[int, int, list[Record]]]:
+def _records(
+    state_dir: Path, unit: str, where: str, *values: int, tags: Container[str] | None = None
+) -> Iterator[Record]:
     with reading(state_dir) as db:
         # One short read a batch: a long one would keep the daemon's write-ahead log growing.
         query = f"SELECT id FROM record_batches WHERE unit = ? AND {where} ORDER BY id"
         for batch_id in db.execute(query, (unit, *values)).fetchall():
-            query = "SELECT first, last, body FROM record_batches WHERE id = ?"
-            for first, last, body in db.execute(query, batch_id).fetchall():
-                yield first, last, open_batch(body)
+            for (body,) in db.execute("SELECT body FROM record_batches WHERE id = ?", batch_id).fetchall():
+                yield from open_batch(body, tags)
 
 
 def stored_units(state_dir: Path) -> dict[str, bytes | None]:

@@ -1,8 +1,9 @@
 """Records as they are stored: a few of one unit, compressed together, all of one retention class."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from enum import IntEnum
+from itertools import compress
 from typing import NamedTuple, get_args
 
 import msgspec
@@ -49,9 +50,17 @@ def batches_of(retention: Retention, records: Sequence[Record]) -> Iterator[Reco
         yield RecordBatch(retention, to_time(min(times)), to_time(max(times)), len(some), body)
 
 
-def open_batch(body: bytes) -> list[Record]:
+class _Tagged(msgspec.Struct, gc=False):
+    tag: str | None = None  # only averages have one
+
+
+def open_batch(body: bytes, tags: Container[str] | None = None) -> list[Record]:
+    """With `tags`, the averages of all others are passed over, at a fraction of the cost."""
     try:
-        items = unpack(zlib.decompress(body), list[tuple[str, msgspec.Raw]])
+        items = unpack(packed := zlib.decompress(body), list[tuple[str, msgspec.Raw]])
+        if tags is not None:
+            heads = unpack(packed, list[tuple[str, _Tagged]])
+            items = [*compress(items, (head.tag is None or head.tag in tags for _, head in heads))]
         return [unpack(item, _KINDS[kind]) for kind, item in items]
     except (zlib.error, KeyError, TypeError) as error:
         raise Damaged(f"stored records cannot be read: {error}") from None
