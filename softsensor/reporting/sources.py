@@ -31,7 +31,8 @@ def from_state(state_dir: Path, name: str, unit: UnitSettings, start: int | None
     by_kind: defaultdict[type, list[Any]] = defaultdict(list)
     for record in lasting_records(state_dir, name, unit.targets, start, until and until + _MARGIN):
         by_kind[type(record)].append(record)
-    records = by_kind[Average], by_kind[Rolling], by_kind[Alarm], by_kind[Acknowledgement]
+    alarms = [alarm for alarm in by_kind[Alarm] if to_time(alarm.time) >= (start or 0)]  # each with its end
+    records = by_kind[Average], by_kind[Rolling], alarms, by_kind[Acknowledgement]
     return Facts(name, unit, *records, _marks(state_dir, name))
 
 

@@ -93,11 +93,57 @@ def test_a_month_in_which_the_clocks_change(command, tmp_path, month, hours, day
     assert [own["start"] for own in found["periods"]["1h"]] == [time.isoformat() for time in inside.index]
     assert [own["mean"] for own in found["days"]] == approx(inside.groupby(inside.index.day).mean().tolist())
     assert found["days"][day - 1]["operating_hours"] == its_hours
+    assert found["mass_kg"] == approx((inside * (50_000 + 100 * inside)).sum() / 1e6)
     sheet = pd.read_excel("r/report.xlsx", "1 NOx 1h", engine="openpyxl")
     in_utc = sheet["start"] - pd.to_timedelta(sheet["utc_offset"], "h")
     assert in_utc.dt.round("s").tolist() == inside.index.tz_convert(None).tolist()
     command("report", "plant.toml", "--records", "records", "--day", f"2025-{month:02}-{day}", "--out", "r")
     assert len(read("r")["targets"]["NOx"]["periods"]["1h"]) == its_hours
+
+
+def test_a_published_stack_test_holds_through_a_us_report(command, tmp_path):
+    """43.2 ppm at 4.2 % O2, Fd 8991 and 5780 dscfm: 15.3 ppm at 15 % O2, 0.0580 lb/MMBtu and 1.79 lb/h."""
+    settings = """
+    step = "1m"
+    timezone = "America/Chicago"
+    running_when = "flow > 100"
+    averages.preset = "us-quarter-hours"
+    [units.a.targets.NOx]
+    uom = "ppm"
+    invalid_when = ["AIT1_CAL == 1", "local == 1"]
+    convert = { oxygen = "O2", reference_oxygen = 15, air_oxygen = 20.9 }
+    mass = { flow = "flow", flow_uom = "scfm", limits = { 1h = 1.78 }, yearly_cap = 100 }
+    f_factor.fd = 8991
+    rolling_limits = { 4h = 25 }
+    """
+    times = pd.date_range("2025-03-14", periods=7 * 60, freq="1min")
+    history = pd.DataFrame({"NOx": 43.2, "O2": 4.2, "flow": 5780.0, "AIT1_CAL": 0, "local": 0}, times)
+    history.loc[times.hour == 4, "AIT1_CAL"] = history.loc[times.hour == 5, "local"] = 1
+    history.loc[times >= "2025-03-14 06:30", "flow"] = 0
+    backtest(command, tmp_path, settings, history)
+    printed = command("report", "plant.toml", "--records", "records", "--day", "2025-03-14", "--out", "r")
+    nox = read("r")["targets"]["NOx"]
+    hour = nox["periods"]["1h"][0]
+    assert (round(hour["value"], 1), round(hour["lb_per_mmbtu"], 4), round(hour["mass_rate"], 2)) == (
+        15.3,
+        0.058,
+        1.79,
+    )
+    pounds = 4.5 * 1.194e-7 * 43.2 * 5780 * 60
+    assert (nox["operating_hours"], nox["availability"]) == (6.5, approx(4.5 / 6.5))
+    assert nox["mass_kg"] == approx(pounds * 0.45359237) and "leaves out 2 operating hours" in printed
+    assert {own["key"]: own["found"] for own in nox["rules"]} == {
+        "4h_rolling": 0,
+        "1h_mass_rate": 5,
+        "year_mass": approx(pounds),
+        "excess_emissions": approx(100 * 4.5 / 6.5),
+        "monitor_downtime": approx(100 * 2 / 6.5),
+    }
+    assert [(own["category"], own["cause"], own["lost_hours"]) for own in nox["outages"]] == [
+        ("quality assurance calibration", "AIT1_CAL == 1 held", 1),
+        ("other known causes", "local == 1 held", 1),
+    ]
+    assert f">{pounds:.4g}<" in Path("r/report.html").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +181,11 @@ def test_the_state_and_its_export_give_the_same_report_every_time(command, ran):
     assert at(60) < to_time(datetime.fromisoformat(high["warned"])) < at(120)
     assert (high["note"], outage["cause"]) == (f"{TEXTS[1]} (-B)", f"mark 1: {TEXTS[3]} (@lab)")
     assert (nox["availability"], nox["revisions"][0]["first_valid"]) == (0.8, True)
-    assert nox["periods"]["1h"][3]["substitute"] == approx(132, abs=15)
+    issued = pd.read_csv("exported/estimates.csv", parse_dates=["time"]).set_index("time")
+    issued = issued["2025-03-03 02:59Z":"2025-03-03 03:58Z"]  # what that hour's readings describe
+    marked = nox["periods"]["1h"][3]
+    assert marked["substitute"] == approx(132, abs=15)
+    assert marked["uncertainty"] > (issued["upper"] - issued["value"]).mean() > 0  # wider, without readings
 
 
 def test_text_stays_text_in_the_workbook_and_the_page(command, ran):

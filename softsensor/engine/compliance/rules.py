@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import MINUTE, format_duration
 from softsensor.domain.samples import Bools, Floats
 from softsensor.engine.permit import Window
@@ -11,6 +12,11 @@ QUARTER = 15 * MINUTE
 OFF = "the unit was off"
 SILENT = "the unit sent no samples"
 FAILED = "a calibration failed"
+
+
+def flagged(condition: Condition) -> str:
+    """Like FAILED, it opens a reason."""
+    return f"{condition} held"
 
 
 def by_share(share: float, needed: float, of: str = "time") -> str | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import DAY, HOUR, SECOND
 from softsensor.domain.records import Average
 from softsensor.domain.samples import Ints
@@ -149,6 +150,8 @@ class TargetAverages:
                 reason = rules.by_share(weight / operating, needed, "operating time")
             if reason and not faults and self.slots.failed(start, start + period, period).any():
                 reason = f"{rules.FAILED}: {reason}"
+            elif reason and not faults and (flag := self._flag(start, period)):
+                reason = f"{rules.flagged(flag)}: {reason}"
             result = Result(
                 total / weight if weight else None,
                 weight / operating,
@@ -165,12 +168,16 @@ class TargetAverages:
                 result = replace(result, value=confidence.validated(result.value), raw=result.value)
             yield result
 
+    def _flag(self, start: int, period: int, settling: bool = True) -> Condition | None:
+        """The first of `invalid_when` that held in the period."""
+        last, reach = np.array([start + period - 1]), period - 1 + self._target.settle * settling
+        return next(
+            (c for c in self._target.invalid_when if self._signals[c.tag].met(c, last, reach)[0]), None
+        )
+
     def _by_quarters(self, start: int, period: int) -> str | None:
         cells, stop = np.arange(start + CELL - 1, start + period, CELL), start + period
-        maintenance = any(
-            self._signals[c.tag].met(c, cells, CELL - 1).any() for c in self._target.invalid_when
-        )
-        maintenance |= bool(self._target.marked(cells)[1].any())
+        maintenance = bool(self._flag(start, period, settling=False) or self._target.marked(cells)[1].any())
         return rules.by_quarters(
             self.slots.stamps(start, stop), self.slots.running(start, stop), maintenance, period
         )

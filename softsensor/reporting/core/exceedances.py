@@ -58,7 +58,8 @@ def _annotate(own: Exceedance, gas: Gas, alarms: AlarmLog) -> None:
     warnings = alarms.during(warning, own.start + gas.step, own.end - _INSTANT)
     raised = alarms.during(alarm, own.end, own.end)
     if not raised and (late := alarms.first_after(alarm, own.end)):  # as after late samples
-        raised = [late] if f"{own.start:%Y-%m-%d %H:%M}" in late.message else []
+        names = f"from {own.start:%Y-%m-%d %H:%M}", f"with the day {own.start:%Y-%m-%d}"
+        raised = [late] if any(name in late.message for name in names) else []
     notes = causes.notes_of([*warnings, *raised])
     own.warned, own.note = warnings[0].raised if warnings else None, "; ".join(notes)
     own.category = causes.named_in(reversed(notes), causes.OF_EXCESS) or (

@@ -42,6 +42,7 @@ class Gas:
         self.name, self.label, self.uom, self.local = name, unit.label(name), unit.tag(name).uom, local
         self.settings, self.spec, self.rules = facts.settings.targets[name], unit.targets[name], unit.averages
         self.step = timedelta(milliseconds=unit.step)
+        self.flags = {own: unit.label(own.tag) for own in self.spec.invalid_when}
         self.marks = [mark for mark in facts.marks if mark.target == name]
         self.revisions: list[Revision] = []
         self.periods = self._latest([own for own in facts.averages if own.tag == name], span)
