@@ -12,14 +12,13 @@ import numpy as np
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import DAY, to_time
 from softsensor.domain.errors import UserError
-from softsensor.domain.marks import Mark
 from softsensor.domain.records import Acknowledgement, Alarm, Average, Estimate, Record, Rolling
 from softsensor.evaluation.records import FILES, read_table
 from softsensor.evaluation.report import METRICS, REPORT
 from softsensor.reporting.core.facts import Facts, Served
 from softsensor.reporting.core.local import LocalTime
 from softsensor.service.storage.archive import lasting_records
-from softsensor.service.units.marks import read_marks
+from softsensor.service.units.marks import read_facts
 
 _MARGIN = 31 * DAY  # for alarms that were raised before the year, or cleared after the span
 
@@ -33,7 +32,7 @@ def from_state(state_dir: Path, name: str, unit: UnitSettings, start: int | None
         by_kind[type(record)].append(record)
     alarms = [alarm for alarm in by_kind[Alarm] if to_time(alarm.time) >= (start or 0)]  # each with its end
     records = by_kind[Average], by_kind[Rolling], alarms, by_kind[Acknowledgement]
-    return Facts(name, unit, *records, _marks(state_dir, name))
+    return Facts(name, unit, *records, read_facts(state_dir, name))
 
 
 def files_in(folder: Path, name: str) -> list[Path]:
@@ -52,16 +51,12 @@ def files_in(folder: Path, name: str) -> list[Path]:
 
 
 def from_files(folder: Path, state_dir: Path, name: str, unit: UnitSettings) -> Facts:
-    """Marks are the state's, as a backtest honours those."""
+    """Marks, lab results and factors are the state's, as a backtest honours those."""
     averages, rolling = (_read(folder, kind, [*unit.targets]) for kind in (Average, Rolling))
     alarms, notes = _read(folder, Alarm), _read(folder, Acknowledgement)
     return Facts(
-        name, unit, averages, rolling, alarms, notes, _marks(state_dir, name), _served(folder, unit.step)
+        name, unit, averages, rolling, alarms, notes, read_facts(state_dir, name), _served(folder, unit.step)
     )
-
-
-def _marks(state_dir: Path, name: str) -> list[Mark]:
-    return [mark for mark in read_marks(state_dir) if mark.unit == name]
 
 
 def _read(folder: Path, kind: type[Record], names: Sequence[str] = ()) -> list[Any]:

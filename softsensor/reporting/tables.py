@@ -66,16 +66,15 @@ def exceedances(target: Target) -> Table:
     rows = [
         [
             _stretch(own.start, own.end),
-            f"{own.period.replace('_', ' ')}{'' if own.uom == target.uom else f' ({own.uom})'}",
+            f"{number(own.value, own.limit)} (+{number(float(f'{own.excess:.3g}'))})",
+            f"{number(own.limit)} {own.uom if own.uom != target.uom else ''} ({own.period.replace('_', ' ')})",
             "valid" if own.valid else f"not valid: {own.reason}",
             _time_near(own.warned, own.start) if own.warned else "no",
             own.note or own.category,
-            *(number(own.value, own.limit), number(own.limit), number(own.excess)),
         ]
         for own in target.exceedances
     ]
-    columns = ["time", "period", "validity", "warned", "note or cause", "value", "limit", "excess"]
-    return _listing("Exceedances", columns, rows, 5)
+    return _listing("Exceedances", ["time", "value", "limit", "validity", "warned", "note or cause"], rows, 6)
 
 
 def outages(target: Target) -> Table:
@@ -125,7 +124,7 @@ def subtotals(part: str, lines: Sequence[Subtotals], target: Target) -> Table:
 def periods(target: Target) -> Table:
     rows = [
         [
-            when(own.start),
+            when(own.start).replace(" ", "\N{NO-BREAK SPACE}"),
             own.state,
             own.reason or "",
             number(own.value),
@@ -155,6 +154,19 @@ def basis(report: Report) -> Iterator[Table | str]:
     yield (
         _listing("Marks", ["mark", "time", "reason", "made", "undone"], marks, 5) if marks else "Marks: none."
     )
+    adjustments = [
+        [
+            f"{own.id}: {target.label} {own.kind}",
+            _stretch(own.start, own.until),
+            own.reason,
+            f"{own.who}, {when(own.when)}",
+            f"{own.value:g}",
+        ]
+        for target in targets
+        for own in target.adjustments
+    ]
+    title, columns = "Factors and lab results", ["entry", "time", "reason", "made", "value"]
+    yield _listing(title, columns, adjustments, 4) if adjustments else f"{title}: none."
     revisions: list[list[Cell]] = [
         [
             target.label,

@@ -25,6 +25,7 @@ _LISTS: dict[str, tuple[type[Struct], Callable[[Target], Sequence[Struct]]]] = {
     "Days": (results.Subtotals, lambda own: own.days),
     "Revisions": (results.Revision, lambda own: own.revisions),
     "Marks": (results.MarkLine, lambda own: own.marks),
+    "Factors and lab results": (results.Adjustment, lambda own: own.adjustments),
 }
 _SUMMARY = "label", "uom", "period", "compliant", *Totals.__struct_fields__, "off_hours", "unrecorded_hours"
 _WIDE = {"text", "cause", "note", "reason", "category"}

@@ -3,10 +3,26 @@
 import pytest
 from pytest import approx
 
+from softsensor.domain.durations import HOUR
 from softsensor.domain.errors import UserError
+from softsensor.domain.marks import Signature
 from softsensor.domain.records import Rolling
-from softsensor.reporting import wording
-from tests.reporting.made_up import LOST, OFF, STUCK, alarm, at, mark, note, report, rules, series, valid
+from softsensor.domain.references import Factor, Reference
+from softsensor.reporting import tables, wording
+from tests.reporting.made_up import (
+    LOST,
+    OFF,
+    START,
+    STUCK,
+    alarm,
+    at,
+    mark,
+    note,
+    report,
+    rules,
+    series,
+    valid,
+)
 
 PLAIN = 'targets.NOx.limits = { "1h" = 100 }'
 BRIDGED = STUCK | {"filled": 120.0, "estimated_share": 1.0, "filled_uncertainty": 7.0}
@@ -123,6 +139,24 @@ def test_rolling_limits_are_listed_by_their_newest_hour_and_the_cap_once():
     assert listed == [("4h_rolling", at(4)), ("year_mass", at(4)), ("4h_rolling", at(5))]
     assert (rules(nox)["4h_rolling"], rules(nox)["year_mass"]) == ((2, False), (60, False))
     assert rules(nox)["excess_emissions"] == (approx(100 * 2 / 6), False)
+
+
+def test_the_factors_and_lab_results_in_force_are_listed():
+    signed = Signature("lab", START, "stack test")
+    factors = [(-48, 1.2, None), (-24, 1.1, None), (5, 1.3, signed), (12, 1.05, None), (24, 1.4, None)]
+    facts = [
+        Factor("a", "NOx", START + hour * HOUR, value, signed, 0, undone) for hour, value, undone in factors
+    ]
+    facts += [
+        Reference("a", "NOx", START, START + HOUR, 52, 0, signed, doubt=doubt) for doubt in ("", "far off")
+    ]
+    found = report(PLAIN, series("1h", [50] * 24), marks=facts)
+    assert [(own.kind, own.value, own.until) for own in found.targets["NOx"].adjustments] == [
+        ("factor", 1.1, at(12)),
+        ("factor", 1.05, at(24)),
+        ("lab result", 52, at(1)),
+    ]
+    assert [row[-1] for row in [*tables.basis(found)][1].rows] == ["1.1", "1.05", "52"]
 
 
 def test_records_in_another_unit_of_measure_are_never_held_against_the_limit():

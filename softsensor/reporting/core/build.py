@@ -6,13 +6,14 @@ from msgspec.structs import asdict
 
 from softsensor.domain.durations import format_duration, parse_duration, to_time
 from softsensor.domain.errors import UserError
+from softsensor.reporting.core import basis
 from softsensor.reporting.core.causes import AlarmLog
 from softsensor.reporting.core.exceedances import exceedances, substitutes_over_limit
 from softsensor.reporting.core.facts import Facts
 from softsensor.reporting.core.local import HOUR, LocalTime, Span
 from softsensor.reporting.core.outages import outages
 from softsensor.reporting.core.periods import Gas, hours
-from softsensor.reporting.core.results import MarkLine, Model, Report, Rule, Target
+from softsensor.reporting.core.results import Model, Report, Rule, Target
 from softsensor.reporting.core.totals import subtotals, totals
 from softsensor.reporting.core.verdicts import common, eu_combustion, eu_waste, us
 
@@ -84,7 +85,8 @@ def _target(gas: Gas, span: Span, alarms: AlarmLog, preset: str, gases: Sequence
         months=[*subtotals(gas, span, gas.local.month, high)],
         days=[*subtotals(gas, span, gas.local.day, high)],
         revisions=gas.revisions,
-        marks=[*_marks(gas, span)],
+        marks=[*basis.marks(gas, span)],
+        adjustments=[*basis.adjustments(gas, span)],
         periods={format_duration(length): [*gas.within(length, span)] for length in gas.periods},
         rolling=[own for own in gas.rolling if span.start <= own.time < span.until],
     )
@@ -94,12 +96,3 @@ def _rules(gas: Gas, span: Span, preset: str, gases: Sequence[Gas]) -> Iterator[
     if preset == "eu-waste":
         return eu_waste.rules(gas, span, gases)
     return eu_combustion.rules(gas, span) if preset == "eu-combustion" else common.plain_limits(gas, span)
-
-
-def _marks(gas: Gas, span: Span) -> Iterator[MarkLine]:
-    for own in gas.marks:
-        if own.start < to_time(span.until) and own.until > to_time(span.start):
-            start, until, when = map(gas.local.of, (own.start, own.until, own.made.time))
-            undone = (own.undone.who, gas.local.of(own.undone.time)) if own.undone else (None, None)
-            made = own.made.reason, own.made.who, when
-            yield MarkLine(own.id, start, until, "valid" if own.valid else "invalid", *made, *undone)

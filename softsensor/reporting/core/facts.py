@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from softsensor.config.unit import UnitSettings
-from softsensor.domain.marks import Mark
 from softsensor.domain.records import Acknowledgement, Alarm, Average, Rolling
+from softsensor.domain.references import Fact
 
 
 class Served(NamedTuple):
@@ -25,5 +25,5 @@ class Facts:
     rolling: Sequence[Rolling] = ()
     alarms: Sequence[Alarm] = ()
     acknowledgements: Sequence[Acknowledgement] = ()
-    marks: Sequence[Mark] = ()
+    marks: Sequence[Fact] = ()  # with lab results and factors
     models: Sequence[Served] = ()

@@ -68,6 +68,8 @@ def _declared(gas: Gas, period: Period, marks: list[Mark]) -> _Cause | None:
         return _marked(own)
     if reason == rules.SILENT:
         return _Cause(causes.NOT_MONITOR, reason)
+    if not gas.spec.analyser:
+        return _Cause(causes.OTHER, "it has no analyser")
     if reason.startswith(rules.FAILED):
         return _Cause(causes.MONITOR, rules.FAILED)
     for flag, label in gas.flags.items():
@@ -102,8 +104,8 @@ def _outage(gas: Gas, periods: list[Period], declared: _Cause | None, alarms: Al
     category, cause = declared or _found(periods, bool(notes))
     if not declared or silent or category == causes.OTHER:
         category = causes.named_in(reversed(notes), causes.OF_DOWNTIME) or category
-    alarm = (episodes[0].raised, episodes[-1].cleared) if episodes else (None, None)
+    raised, cleared = (episodes[0].raised, episodes[-1].cleared) if episodes else (None, None)
     substituted = operating_hours(period for period in periods if period.state == "substituted")
     return Outage(
-        start, end, operating_hours(periods), substituted, category, cause, *alarm, "; ".join(notes)
+        start, end, operating_hours(periods), substituted, category, cause, raised, cleared, "; ".join(notes)
     )

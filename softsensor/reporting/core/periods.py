@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from softsensor.domain.durations import DAY, HOUR, format_duration, parse_duration
 from softsensor.domain.errors import UserError
+from softsensor.domain.marks import Mark
 from softsensor.domain.records import Average, Rolling
 from softsensor.engine.compliance.limits import most_within
 from softsensor.engine.compliance.rules import OFF
@@ -43,7 +44,8 @@ class Gas:
         self.settings, self.spec, self.rules = facts.settings.targets[name], unit.targets[name], unit.averages
         self.step = timedelta(milliseconds=unit.step)
         self.flags = {own: unit.label(own.tag) for own in self.spec.invalid_when}
-        self.marks = [mark for mark in facts.marks if mark.target == name]
+        self.facts = [fact for fact in facts.marks if fact.target == name]
+        self.marks = [fact for fact in self.facts if isinstance(fact, Mark)]
         self.revisions: list[Revision] = []
         self.periods = self._latest([own for own in facts.averages if own.tag == name], span)
         # Where a day is built from periods that the unit does not average, hours serve.

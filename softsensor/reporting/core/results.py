@@ -121,6 +121,19 @@ class MarkLine(Struct):
     undone: datetime | None
 
 
+class Adjustment(Struct):
+    """A factor multiplies the readings. A lab result teaches the model, and so moves substitutes."""
+
+    kind: Literal["factor", "lab result"]
+    id: int
+    start: datetime
+    until: datetime | None
+    value: float
+    reason: str
+    who: str
+    when: datetime
+
+
 class Model(Struct):
     bundle_id: str
     start: datetime
@@ -146,6 +159,7 @@ class Target(Totals, kw_only=True):
     days: list[Subtotals]
     revisions: list[Revision]
     marks: list[MarkLine]
+    adjustments: list[Adjustment]
     periods: dict[str, list[Period]]
     rolling: list[Rolling]
 
