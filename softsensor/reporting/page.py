@@ -6,6 +6,7 @@ from pathlib import Path
 from softsensor.evaluation.agreement import INDICATIVE
 from softsensor.evaluation.page import Block, Heading, Notice, Tile, write_page
 from softsensor.reporting import tables, wording
+from softsensor.reporting.basis_tables import basis
 from softsensor.reporting.calendar import calendar
 from softsensor.reporting.core.results import Report, Target
 from softsensor.reporting.wording import counted, number, share, when
@@ -26,7 +27,7 @@ def write(report: Report, path: Path) -> None:
         blocks += _of_target(target, report)
     blocks += [
         Heading("What it rests on"),
-        *tables.basis(report),
+        *basis(report),
         *tables.signature(report),
         INDICATIVE,
     ]

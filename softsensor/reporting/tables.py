@@ -1,13 +1,12 @@
 """The tables of the printable page."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
 from math import fsum
 
 from softsensor.engine.permit import KG_A_POUND
 from softsensor.evaluation.tables import ABSENT, Cell, Table
 from softsensor.reporting.core.results import Report, Subtotals, Target, Totals
-from softsensor.reporting.wording import allowed, number, share, when
+from softsensor.reporting.wording import allowed, number, share, stretch, time_near, when
 
 _MOST_ROWS = 500
 _US_HEAD = "Company", "Address", "Monitor make and model", "Last certification or audit"
@@ -65,31 +64,31 @@ def summary_60_7(target: Target) -> Iterator[Table]:
 def exceedances(target: Target) -> Table:
     rows = [
         [
-            _stretch(own.start, own.end),
+            stretch(own.start, own.end),
             f"{number(own.value, own.limit)} (+{number(float(f'{own.excess:.3g}'))})",
-            f"{number(own.limit)} {own.uom if own.uom != target.uom else ''} ({own.period.replace('_', ' ')})",
+            f"{number(own.limit)} {own.uom or ''} ({own.period.replace('_', ' ')})",
             "valid" if own.valid else f"not valid: {own.reason}",
-            _time_near(own.warned, own.start) if own.warned else "no",
+            time_near(own.warned, own.start) if own.warned else "no",
             own.note or own.category,
         ]
         for own in target.exceedances
     ]
-    return _listing("Exceedances", ["time", "value", "limit", "validity", "warned", "note or cause"], rows, 6)
+    return listing("Exceedances", ["time", "value", "limit", "validity", "warned", "note or cause"], rows, 6)
 
 
 def outages(target: Target) -> Table:
     rows = [
         [
-            _stretch(own.start, own.end),
+            stretch(own.start, own.end),
             f"{own.category}: {own.cause}",
-            _stretch(own.alarm_raised, own.alarm_cleared, own.start) if own.alarm_raised else ABSENT,
+            stretch(own.alarm_raised, own.alarm_cleared, own.start) if own.alarm_raised else ABSENT,
             own.note,
             *(number(own.lost_hours), number(own.substituted_hours)),
         ]
         for own in target.outages
     ]
     note = f"Lost hours are those of the {target.period} periods that are not valid. A short mark loses none."
-    return _listing("Outages", ["time", "cause", "alarm", "note", "lost, h", "substituted, h"], rows, 4, note)
+    return listing("Outages", ["time", "cause", "alarm", "note", "lost, h", "substituted, h"], rows, 4, note)
 
 
 def masses(own: Totals, target: Target) -> tuple[str, str, str]:
@@ -138,54 +137,7 @@ def periods(target: Target) -> Table:
     return Table(f"Periods of {target.period}", columns, rows, note, words=3)
 
 
-def basis(report: Report) -> Iterator[Table | str]:
-    targets = report.targets.values()
-    marks = [
-        [
-            f"{own.id}: {target.label} {own.declared}",
-            _stretch(own.start, own.until),
-            own.reason,
-            f"{own.who}, {when(own.when)}",
-            f"{own.undone_by}, {when(own.undone)}" if own.undone else "",
-        ]
-        for target in targets
-        for own in target.marks
-    ]
-    yield (
-        _listing("Marks", ["mark", "time", "reason", "made", "undone"], marks, 5) if marks else "Marks: none."
-    )
-    adjustments = [
-        [
-            f"{own.id}: {target.label} {own.kind}",
-            _stretch(own.start, own.until),
-            own.reason,
-            f"{own.who}, {when(own.when)}",
-            f"{own.value:g}",
-        ]
-        for target in targets
-        for own in target.adjustments
-    ]
-    title, columns = "Factors and lab results", ["entry", "time", "reason", "made", "value"]
-    yield _listing(title, columns, adjustments, 4) if adjustments else f"{title}: none."
-    revisions: list[list[Cell]] = [
-        [
-            target.label,
-            when(own.start),
-            own.period,
-            own.revision,
-            _stood(own.first_value, own.first_valid),
-            _stood(own.value, own.valid),
-        ]
-        for target in targets
-        for own in target.revisions
-    ]
-    columns = ["gas", "start", "period", "revision", "first", "now"]
-    yield _listing("Revised averages", columns, revisions, 3) if revisions else "Revised averages: none."
-    models = [[own.bundle_id, when(own.start), when(own.until)] for own in report.models]
-    yield _listing("Models", ["bundle", "from", "until"], models, 3) if models else "Models: none on record."
-
-
-def _listing(
+def listing(
     title: str, columns: list[str], rows: Sequence[Sequence[Cell]], words: int, note: str = ""
 ) -> Table:
     if len(rows) > _MOST_ROWS:
@@ -193,28 +145,5 @@ def _listing(
     return Table(title, columns, rows[:_MOST_ROWS], note, words)
 
 
-def _stretch(start: datetime, end: datetime | None, near: datetime | None = None) -> str:
-    """With the offsets, where the clocks change within it."""
-    first = _time_near(start, near) if near else when(start)
-    if end is None:
-        return f"from {first}"
-    last = (
-        "24:00"
-        if f"{end:%H:%M}" == "00:00" and (end - timedelta(minutes=1)).date() == start.date()
-        else _time_near(end, start)
-    )
-    if start.utcoffset() != end.utcoffset():
-        return f"{first} {start:%z} to {last} {end:%z}"
-    return f"{first} to {last}"
-
-
-def _time_near(moment: datetime, other: datetime) -> str:
-    return f"{moment:%H:%M}" if moment.date() == other.date() else when(moment)
-
-
 def _uncertain(value: float | None, uncertainty: float | None) -> str:
     return f"{number(value)} ± {number(float(f'{uncertainty:.2g}'))}" if uncertainty else number(value)
-
-
-def _stood(value: float | None, valid: bool) -> str:
-    return number(value) if valid else f"{number(value)}, not valid"

@@ -1,7 +1,7 @@
 """A report's findings in words, the bad news first, for the terminal and the page."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import count
 
 from softsensor.evaluation.tables import ABSENT
@@ -23,6 +23,25 @@ def share(part: float | None) -> str:
 
 def when(moment: datetime | None) -> str:
     return ABSENT if moment is None else f"{moment:%Y-%m-%d %H:%M}"
+
+
+def stretch(start: datetime, end: datetime | None, near: datetime | None = None) -> str:
+    """With the offsets, where the clocks change within it."""
+    first = time_near(start, near) if near else when(start)
+    if end is None:
+        return f"from {first}"
+    last = (
+        "24:00"
+        if f"{end:%H:%M}" == "00:00" and (end - timedelta(minutes=1)).date() == start.date()
+        else time_near(end, start)
+    )
+    if start.utcoffset() != end.utcoffset():
+        return f"{first} {start:%z} to {last} {end:%z}"
+    return f"{first} to {last}"
+
+
+def time_near(moment: datetime, other: datetime) -> str:
+    return f"{moment:%H:%M}" if moment.date() == other.date() else when(moment)
 
 
 def counted(number: int, noun: str) -> str:

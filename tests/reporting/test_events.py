@@ -8,7 +8,8 @@ from softsensor.domain.errors import UserError
 from softsensor.domain.marks import Signature
 from softsensor.domain.records import Rolling
 from softsensor.domain.references import Factor, Reference
-from softsensor.reporting import tables, wording
+from softsensor.reporting import wording
+from softsensor.reporting.basis_tables import basis
 from tests.reporting.made_up import (
     LOST,
     OFF,
@@ -156,7 +157,7 @@ def test_the_factors_and_lab_results_in_force_are_listed():
         ("factor", 1.05, at(24)),
         ("lab result", 52, at(1)),
     ]
-    assert [row[-1] for row in [*tables.basis(found)][1].rows] == ["1.1", "1.05", "52"]
+    assert [row[-1] for row in [*basis(found)][1].rows] == ["1.1", "1.05", "52"]
 
 
 def test_records_in_another_unit_of_measure_are_never_held_against_the_limit():
