@@ -19,7 +19,7 @@ _COLUMNS = "Columns: start and end (or time), target, value, and optionally unce
 
 def reference(
     config: Config,
-    results: Annotated[Path | None, Argument(metavar="[RESULTS]", help=_COLUMNS)] = None,
+    results: Annotated[Path | None, Argument(metavar="RESULTS", help=_COLUMNS)] = None,
     reason: Annotated[str | None, Option(metavar="TEXT", help="Why. It is kept with your name.")] = None,
     show: Annotated[bool, Option("--list", help="List the results and factors.")] = False,
     confirm: Annotated[list[int] | None, Option(metavar="ID", help="Use this held result.")] = None,

@@ -60,7 +60,7 @@ def _show(
         ]
         if results and target.analyser and name in readings and readings[name].live.step == NEVER:
             print(f"No reading of {name} has come. If it has no analyser, set its analyser = false.")
-        if not (test := newest_test(results, analyser)):
+        if not (target.analyser and (test := newest_test(results, analyser))):
             continue
         standing = [own for own in entries if own.target == name and in_force(own)]
         applied = float(target.target_spec(name).knowing(standing).factor(np.array([test.start]))[0])

@@ -142,3 +142,10 @@ def test_a_mistake_in_the_runs_gets_one_message(stack_test, command, tmp_path, t
 def test_without_a_daemons_state_the_remedy_is_named(stack_test, command):
     assert "--records DIR" in command("audit", "p.toml", "runs.csv", refused=True)
     assert "nowhere" in command("audit", "p.toml", "runs.csv", "--records", "nowhere", refused=True)
+
+
+def test_a_bias_of_the_corrected_estimates_points_to_the_factor(stack_test, command, tmp_path):
+    assert "softsensor reference" not in command("audit", "p.toml", "runs.csv", "--records", ".")
+    table = pd.read_csv(tmp_path / "estimates.csv")
+    table.assign(value=table["value"] * 1.15).to_csv(tmp_path / "estimates.csv")
+    assert "softsensor reference" in command("audit", "p.toml", "runs.csv", "--records", ".")

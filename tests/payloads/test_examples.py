@@ -76,3 +76,22 @@ def test_damage_is_counted_and_never_breaks_a_decoder(example):
         assert "decoder_failed" not in listener.dropped, payload
         assert listener.hear(*example.messages) == example.rows
     assert listener.dropped
+
+
+def test_damage_never_breaks_the_decoder_of_lab_results():
+    random, listener = Random(0), Listener({"filter": "lab", "format": "reference"})
+    sound = json.dumps(
+        [{"target": "NOx", "start": 1, "end": 2, "value": 80, "uncertainty": "5 %", "reason": "x"}]
+    )
+    for _ in range(500):
+        listener.hear(("lab", json.dumps(damaged_node(json.loads(sound), random)).encode()))
+        for own in listener.router.references.get("u", ()):
+            assert (
+                own.start <= own.end
+                and 0 <= own.uncertainty < 1e20
+                and (own.target + own.made.reason).encode()
+            )
+    assert listener.hear(("lab", sound.encode())) == []
+    [own] = listener.router.references["u"]
+    assert (own.start, own.end, own.value, own.uncertainty) == (1000, 2000, 80, 2)
+    assert set(listener.dropped) == {"bad_result"}

@@ -12,7 +12,7 @@ from softsensor.domain.durations import MINUTE, format_time
 from softsensor.domain.errors import UserError
 from tests.service.site import START, dropped, in_process, patched, scans, unit, whole_hours
 
-TOPICS = '"plant/a/#"', '"plant/a/#", { filter = "plant/a/lab", format = "reference" }'
+TOPICS = '"plant/a/#"', '"plant/a/#", { filter = "lab/a", format = "reference" }'
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_results_over_mqtt_teach_a_gas_without_an_analyser(site, trained, refere
     ]
     lab.append({"target": "NOx", "time": times[100], "value": 1200, "uncertainty": "5 %"})
     wrong = [lab[0] | {"target": "SO2"}, lab[0] | {"end": "2999-01-01"}, lab[0] | {"value": "high"}]
-    site.send(daemon, [("plant/a/lab", [*wrong, *lab]), ("plant/a/lab", lab[0])])
+    site.send(daemon, [("lab/a", [*wrong, *lab]), ("lab/a", lab[0])])
     daemon.wait_until(lambda: daemon.events("Worked out again"))
     site.send(daemon, messages[660:])
     errors = [own["value"] - truth[own["time"]] for own in site.client.records("softsensor/a/estimate/NOx")]
@@ -76,7 +76,7 @@ def test_results_over_mqtt_teach_a_gas_without_an_analyser(site, trained, refere
     assert "22" in site.alarm("reference") and "22  NOx  1200 ± 60" in reference("--list")
     reference("--reject", 22)
     site.drain(daemon)
-    assert site.alarm("reference") is False and reference("--list").count("given by MQTT plant/a/lab") == 22
+    assert site.alarm("reference") is False and reference("--list").count("given by MQTT lab/a") == 22
 
 
 def test_train_and_backtest_honour_results_and_factors(site, trained, reference):

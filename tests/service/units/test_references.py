@@ -151,3 +151,13 @@ def test_without_a_history_results_are_judged_by_each_other(tmp_path):
         results(*((day * 1440, day * 1440, own) for day, own in enumerate(values)))
     )
     assert [own.value for own in listed if own.held] == [110, 0.9]
+
+
+def test_a_factor_reaches_the_mass(tmp_path):
+    unit = SETTINGS + 'uom = "mg/Nm3"\nmass = { flow = "air", flow_uom = "Nm3/h" }\n'
+    site = Running(tmp_path, unit)
+    site.feed(plant(130))
+    before = hour(site, 1)
+    site.give(Factor("a", "NOx", at(60), 1.1, SIGNED))
+    site.rework()
+    assert hour(site, 1).measured_kg == pytest.approx(1.1 * before.measured_kg) and before.measured_kg > 0
