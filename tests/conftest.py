@@ -17,3 +17,11 @@ def shared():
     if not (folder / "data").is_dir():
         unavailable("the real plant data are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from tests.web.browser import chromium
+
+    with chromium() as browser:
+        yield browser

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -26,6 +27,18 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """The answer in words, with which a page opens."""
+
+    text: str
+    tone: Literal["good", "warn", "bad"]
+    findings: Sequence[str] = ()  # the worst first
+
+    def __str__(self) -> str:
+        return "\n- ".join([self.text, *self.findings])
+
+
+@dataclass(frozen=True)
 class Tile:
     label: str
     value: Cell
@@ -42,7 +55,7 @@ class Drawing:
 
 
 # A string is a paragraph, and a list is a row of blocks side by side.
-Block = str | Heading | Notice | Table | Plot | Drawing | Sequence[Tile | Table | Plot]
+Block = str | Heading | Notice | Verdict | Table | Plot | Drawing | Sequence[Tile | Table | Plot]
 
 
 def write_page(path: Path, title: str, subtitle: str, blocks: Iterable[Block]) -> None:

@@ -9,6 +9,7 @@ from softsensor.config.settings import load_settings
 from softsensor.domain.durations import MINUTE, parse_time
 from softsensor.evaluation.audit import audit
 from softsensor.evaluation.runs import read_runs
+from tests.web.contract import check_page
 
 UNIT = (
     '[units.a]\ntopics = "#"\nstep = "10m"\ntimezone = "Europe/Berlin"\n[units.a.targets.NOx]\nuom = "ppm"\n'
@@ -46,7 +47,7 @@ def stack_test(unit, tmp_path):
     )
 
 
-def test_worked_audit(stack_test, command, tmp_path):
+def test_worked_audit(stack_test, command, tmp_path, browser):
     printed = command("audit", "p.toml", "runs.csv", "--records", ".")
     # The confidence coefficient is 2.306 / 3 = 0.769, and the levels are 150, 200 and 250.
     for line in (
@@ -62,6 +63,7 @@ def test_worked_audit(stack_test, command, tmp_path):
         assert line in re.sub(" +", " ", printed)
     page = (tmp_path / "audit.html").read_text()
     assert all(words in page for words in ("20.5 %", "2025-03-14 08:20", "not a certification"))
+    check_page(browser, (tmp_path / "audit.html").as_uri())
 
 
 def test_steps_count_by_their_overlap_and_a_thinly_covered_run_is_left_out(unit):

@@ -1,9 +1,7 @@
 """On the real sulphur recovery unit, with expected scores from pandas on the raw file."""
 
 import json
-import os
 import re
-import subprocess
 from types import SimpleNamespace
 
 import numpy as np
@@ -20,7 +18,7 @@ from softsensor.evaluation.outages import plan_outages
 from softsensor.history import open_history
 from tests.commands import call
 from tests.service.site import MARKER, Site, in_process
-from tests.tools import tool
+from tests.web.contract import check_page
 
 TARGET = "=SO2</script><img src=x>"
 START = pd.Timestamp("2020-01-03", tz="UTC")
@@ -131,18 +129,11 @@ def test_worked_warning_scores():
     assert scores.mean_so_far == RuleScores(2, 1, 1, 0, 2.5, 2 / 3)
 
 
-def test_the_report_draws_every_plot_and_keeps_names_as_text(sru, tmp_path):
+def test_the_report_draws_every_plot_and_keeps_names_as_text(sru, browser):
     page = sru.folder / "out/report.html"
     assert "<img src=x>" not in page.read_text()
-    browser = tool("chromium")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update", f"--user-data-dir={tmp_path}"]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    drawn = subprocess.run(
-        [browser, *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True
-    ).stdout
-    assert drawn.count('class="plot js-plotly-plot"') == drawn.count('role="img" aria-label') >= 7
-    assert not re.search(r"<(script|link|img)[^>]* (src|href)=\"http", drawn.split("<footer>")[0])
+    check_page(browser, page.as_uri())
+    assert len(browser.texts(".plot")) >= 7
 
 
 def test_a_plot_of_a_long_history_stays_small_and_keeps_its_peak():

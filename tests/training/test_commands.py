@@ -18,6 +18,7 @@ from softsensor.domain.errors import UserError
 from softsensor.training.arima import arima_forecasts
 from softsensor.workflows.tune_files import open_storage, write_tuned
 from tests.commands import call, refusal
+from tests.web.contract import check_page
 
 ROWS, DELAY = 1500, 2
 CONFIG = """\
@@ -72,13 +73,14 @@ def row(output, label):
     return next(line for line in output.splitlines() if line.startswith(label)).removeprefix(label).split()
 
 
-def test_select_shows_the_drivers_their_lag_and_a_heat_map(history, tmp_path):
+def test_select_shows_the_drivers_their_lag_and_a_heat_map(history, tmp_path, browser):
     output = run("select", "--cumulative", "0.95")
     assert 'inputs = ["fuel", "<b>air"]' in output
     assert row(output, "<b>air")[::2] == ["yes", "3m"]
     assert "totaliser" in " ".join(row(output, "total"))
     page = (tmp_path / "selection.html").read_text()
     assert '"type":"heatmap"' in page and "<b>air" not in page
+    check_page(browser, (tmp_path / "selection.html").as_uri())
 
 
 def test_select_and_tune_never_look_at_the_test_rows(history):
@@ -94,7 +96,7 @@ def test_select_and_tune_never_look_at_the_test_rows(history):
     assert results() == before
 
 
-def test_compare_scores_every_entry_on_the_same_later_rows(history, tmp_path):
+def test_compare_scores_every_entry_on_the_same_later_rows(history, tmp_path, browser):
     output = run("compare", "--network", "mlp,arima", "--selection", "forest,none", "--seeds", "2")
     scores = pd.read_csv("comparison/compare.csv").fillna({"selection": ""})
     assert len(scores) == (3 + 2 * 2) * 3
@@ -114,6 +116,7 @@ def test_compare_scores_every_entry_on_the_same_later_rows(history, tmp_path):
 
     assert "±" in row(output, "mlp, forest") and row(output, "last reading")
     assert "RRMSE" in (tmp_path / "comparison/compare.html").read_text()
+    check_page(browser, (tmp_path / "comparison/compare.html").as_uri())
     assert not (tmp_path / "bundle").exists()
 
 
@@ -198,7 +201,7 @@ def test_tuned_keys_go_into_any_layout_and_change_nothing_else(text, tmp_path):
     assert out.stat().st_mode & 0o777 == 0o600
 
 
-def test_hurst_tells_a_smooth_tag_from_noise(history, tmp_path):
+def test_hurst_tells_a_smooth_tag_from_noise(history, tmp_path, browser):
     history.assign(idle=smooth(0.0), fuel=smooth(0.95)).to_csv("history.csv")
     noise, smoothed = run("hurst", "--tag", "idle"), run("hurst", "--tag", "FUEL")
     for method in ("corrected R/S", "DFA"):
@@ -206,6 +209,7 @@ def test_hurst_tells_a_smooth_tag_from_noise(history, tmp_path):
     assert float(row(noise, "prefix R/S")[1]) < float(row(smoothed, "prefix R/S")[1])
     assert "301 values, 5m apart" in run("hurst", "--tag", "fuel", "--step", "5m", "--window", "64")
     assert "Rolling DFA" in (tmp_path / "hurst.html").read_text()
+    check_page(browser, (tmp_path / "hurst.html").as_uri())
 
 
 @pytest.mark.parametrize(

@@ -38,14 +38,18 @@ class Browser:
     def open(self, url, width=1440, height=900, scheme="light"):
         self.driver.get("about:blank")
         self.complaints()
+        self.emulate(width, height, scheme)
+        self.driver.get(url)
+        if not url.startswith("file:"):
+            self.wait_for("#links", "Daemon")
+
+    def emulate(self, width, height, scheme):
         screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": width < 600})
         self.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "America/Lima"})
         preference = {"name": "prefers-color-scheme", "value": scheme}
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [preference]})
-        self.driver.get(url)
-        self.wait_for("#links", "Daemon")
 
     def at_each_size(self, url):
         """A desktop, and what a phone's browser leaves of its screen."""

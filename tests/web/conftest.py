@@ -1,13 +1,6 @@
 import pytest
 
-from tests.web.browser import chromium
 from tests.web.fleet import Fleet
-
-
-@pytest.fixture(scope="session")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="session")

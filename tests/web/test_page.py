@@ -11,6 +11,7 @@ import pytest
 from selenium.webdriver import ActionChains
 
 from tests.servers import fetch, free_port, wait_until
+from tests.web.contract import check_page
 from tests.web.fleet import MARKUP, ODD, Fleet
 
 
@@ -145,6 +146,10 @@ def test_light_and_dark_follow_the_device_and_the_switch(browser, fleet):
     assert is_dark()
     browser.find("#theme").click()
     assert not is_dark()
+
+
+def test_it_does_what_every_page_must(browser, fleet):
+    check_page(browser, fleet.daemon.url)
 
 
 def test_the_server_only_reads_and_serves_only_the_page(fleet):

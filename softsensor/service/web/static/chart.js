@@ -21,8 +21,9 @@ export function chart(unit, gas, { span, width, height, pointer }) {
   const forecast = ahead.length ? [...estimates.slice(-1), ...recent(ahead)] : [];
   const rows = [...readings, ...estimates, ...forecast];
   const values = rows.flatMap((row) => row.slice(1, 4)).filter((value) => value != null);
+  const viewBox = `0 0 ${width} ${height}`; // so that it shrinks to fit paper
   const frame = (...parts) =>
-    svg("svg.chart", { width, height, role: "img", "aria-label": `${gas.label} over time` }, parts);
+    svg("svg.chart", { width, height, viewBox, role: "img", "aria-label": `${gas.label} over time` }, parts);
   if (!values.length) return frame(label("note", width / 2, height / 2, "No values in this span", "middle"));
 
   const times = [unit.newest - FEWEST_STEPS * unit.step, unit.newest, ...rows.map(([time]) => time)];
