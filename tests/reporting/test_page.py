@@ -1,10 +1,8 @@
 """The printable page in a browser. The records are synthetic."""
 
-import pytest
-
 from softsensor.reporting import page
 from tests.reporting.made_up import LOST, OFF, STUCK, mark, report, series
-from tests.web.browser import chromium
+from tests.web.contract import check_page
 
 SETTINGS = """
 timezone = "Europe/Berlin"
@@ -16,34 +14,18 @@ FIRST = 24 * 298 - 2  # midnight before the clocks go back
 BRIDGED = STUCK | {"filled": 90.0, "estimated_share": 1.0, "filled_uncertainty": 7.04}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.mark.parametrize(
-    ("width", "media", "dark"), [(1280, "screen", True), (390, "screen", True), (690, "print", False)]
-)
-def test_it_fits_follows_the_scheme_and_draws_each_state_in_its_place(browser, tmp_path, width, media, dark):
+def test_it_does_what_every_page_must_and_draws_each_state_in_its_place(browser, tmp_path):
     hours = series("1h", [OFF, 50, 50, LOST, 130, BRIDGED, BRIDGED] + [50] * 42, first=FIRST)
     marks = [mark(1, FIRST + 3, FIRST + 4, "a long reason " * 9)]
     page.write(report(SETTINGS, hours, FIRST, FIRST + 49, marks=marks), tmp_path / "report.html")
-    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 600}
-    scheme = {"media": media, "features": [{"name": "prefers-color-scheme", "value": "dark"}]}
-    browser.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-    browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", scheme)
-    browser.driver.get((tmp_path / "report.html").as_uri())
-    assert (
-        browser.complaints() == [] and browser.script("return document.documentElement.scrollWidth") <= width
-    )
+    check_page(browser, (tmp_path / "report.html").as_uri())
     assert browser.texts("main > p")[0].startswith("<img src=x> fails 1 rule") and "90 ± 7" in browser.texts(
         "td"
     )
-    [ink] = browser.each("body", "parseInt(getComputedStyle(node).color.slice(4))")
-    assert (ink > 128) == dark
-    overflowing = browser.each(".scroll", "node.scrollWidth > node.clientWidth")
-    assert not any(overflowing[:2] if width < 600 else overflowing)  # a phone may scroll all after the rules
+    browser.emulate(390, 664, "light")
+    assert not any(
+        browser.each(".scroll", "node.scrollWidth > node.clientWidth")[:2]
+    )  # the rules fit a phone
     # By the clock, from and for how many hours. The hour from 02:00 comes twice.
     bars = browser.each(
         ".months rect", "[node.classList[0], (node.getBBox().x - 22) / 14, node.getBBox().width / 14]"
