@@ -56,7 +56,7 @@ def review(usual: Baseline, pace: Pace) -> None:
     usual.resolution = float(changes[moved].min(initial=np.inf))
     moves, width = pace.moves(readings), pace.window - pace.stride
     usual.movement = float(np.median(moves))
-    usual.roughness = float(np.median(pace.moves(readings[pace.stride :] - readings[: -pace.stride])))
     if len(moves) >= 2 * width:
+        usual.roughness = float(np.median(pace.moves(readings[pace.stride :] - readings[: -pace.stride])))
         windows = np.median(sliding_window_view(moves, width)[:: max(width // 4, 1)], axis=1)
         usual.quiet = float(np.sort(windows)[len(windows) // 10])
