@@ -16,7 +16,7 @@ from softsensor.engine.state.encoding import decode, encode
 from softsensor.engine.state.learned import Learned
 from softsensor.engine.state.migrations import learned_v1_to_v2
 
-_MANIFEST = "manifest.json"
+MANIFEST = "manifest.json"
 _FILES = ("estimator.onnx", "forecaster.onnx", "learned.msgpack")
 _MAX_FILE = 1 << 30
 
@@ -38,7 +38,7 @@ def check_writable(path: Path) -> None:
     """Training replaces a bundle, and never anything else."""
     for place in folders_written(path):
         if place.exists() and not (
-            place.is_dir() and {f.name for f in place.iterdir()} <= {_MANIFEST, *_FILES}
+            place.is_dir() and {f.name for f in place.iterdir()} <= {MANIFEST, *_FILES}
         ):
             raise UserError(
                 f"{place}: this is not a bundle, so it is not replaced. Give `bundle` another path."
@@ -60,7 +60,7 @@ def write_bundle(
     draft = _draft(path)
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
-    for name, data in {**files, _MANIFEST: msgspec.json.format(msgspec.json.encode(written))}.items():
+    for name, data in {**files, MANIFEST: msgspec.json.format(msgspec.json.encode(written))}.items():
         with (draft / name).open("wb") as file:
             file.write(data)
             file.flush()
@@ -73,11 +73,11 @@ def write_bundle(
 
 
 def load_bundle(path: Path) -> Bundle:
-    if not (path / _MANIFEST).exists():
+    if not (path / MANIFEST).exists():
         remedy = f"rename {_previous(path).name} to go back" if _previous(path).exists() else "mend the path"
         raise UserError(f"{path}: there is no bundle here. Make one with `softsensor train`, or {remedy}.")
     try:
-        written = msgspec.json.decode(_read(path / _MANIFEST), type=dict)
+        written = msgspec.json.decode(_read(path / MANIFEST), type=dict)
         if written.get("format", 0) > FORMAT:
             raise UserError(
                 f"{path}: the bundle has format {written['format']}, and this softsensor reads up to "
@@ -85,7 +85,7 @@ def load_bundle(path: Path) -> Bundle:
             )
         manifest = msgspec.convert(written, Manifest)
         if manifest.id != _digest(written):
-            raise ValueError(f"{_MANIFEST} has been changed")
+            raise ValueError(f"{MANIFEST} has been changed")
         files = [_read(path / name) for name in _FILES]
         for name, data in zip(_FILES, files, strict=True):
             if sha256(data).hexdigest() != manifest.sha256.get(name):

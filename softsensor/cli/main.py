@@ -13,6 +13,7 @@ from softsensor.cli.hurst import hurst
 from softsensor.cli.init import init
 from softsensor.cli.inspect import inspect
 from softsensor.cli.mark import mark
+from softsensor.cli.model import model
 from softsensor.cli.reference import reference
 from softsensor.cli.report import report
 from softsensor.cli.run import run
@@ -31,6 +32,7 @@ _JOBS: dict[str, tuple[Callable[..., None], ...]] = {
 for job, commands in _JOBS.items():
     for command in commands:
         app.command(rich_help_panel=job)(command)
+app.add_typer(model, name="model", rich_help_panel="Run")
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from math import isnan
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -21,19 +21,23 @@ from softsensor.cli.terminal import progress_bar
 from softsensor.domain.durations import format_time
 from softsensor.domain.errors import UserError
 
+if TYPE_CHECKING:
+    from softsensor.config.unit import UnitSettings
+    from softsensor.evaluation.comparison import Compared
+
+Network = Annotated[
+    str | None, Option(help="auto, linear, mlp, lstm, bilstm, gru, itransformer, msgnet or dstn.")
+]
+Budget = Annotated[str | None, Option(metavar="DURATION", help="The time for fitting; 3m unless configured.")]
+
 
 def train(
     config: Config,
     history: HistoryFiles,
     until: Until = None,
-    network: Annotated[
-        str | None,
-        Option(help="auto, linear, mlp, lstm, bilstm, gru, itransformer, msgnet or dstn."),
-    ] = None,
+    network: Network = None,
     seed: Annotated[int | None, Option(min=0, max=10**6, help="Instead of the configured seed.")] = None,
-    budget: Annotated[
-        str | None, Option(metavar="DURATION", help="The time for fitting; 3m unless configured.")
-    ] = None,
+    budget: Budget = None,
     units: Units = None,
     bundle: BundlePath = None,
 ) -> None:
@@ -41,7 +45,7 @@ def train(
 
     Example: softsensor train plant.toml history.csv --until 2025-06-01
     """
-    from softsensor.bundle.folder import folders_written
+    from softsensor.bundle.folder import folders_written, load_bundle
     from softsensor.config.settings import load_settings
 
     settings = load_settings(config)
@@ -58,27 +62,49 @@ def train(
             folders_written(path), [*history, *named_files(config, settings, bundles=False)], "bundle"
         )
         paths[name] = path
-    options = {"seed": seed, "budget": None if budget is None else duration_option("--budget", budget)}
-    changes = {key: value for key, value in options.items() if value is not None}
+    options = network, seed, budget
+    if budget is not None:
+        duration_option("--budget", budget)  # before the long import
 
+    from softsensor.evaluation.comparison import compare_models, fitting
     from softsensor.workflows.train import train as train_unit
-    from softsensor.workflows.variants import with_network
 
     for name in picked:
-        _, configured = marked_unit(settings, name)
-        unit = with_network(configured, network or configured.training.network, **changes)
+        unit, replaced = with_options(marked_unit(settings, name)[1], *options), None
+        with suppress(UserError):  # there is none, or it is damaged
+            replaced = fitting(unit, load_bundle(paths[name]))
         end = time_option("--until", until, unit.timezone)
         source = unit_history(settings, name, history)
-        with _progress(name, unit.training.epochs) as show:
+        with training_progress(name, unit.training.epochs) as show:
             manifest = train_unit(unit, source, paths[name], end, show)
         first, last = format_time(manifest.trained_from), format_time(manifest.trained_until)
         print(f"{name}: trained from {first} until {last}")
         print(f"Inputs: {', '.join(manifest.inputs)}", *manifest.notes, sep="\n")
+        if replaced and replaced.manifest.id != manifest.id:
+            print(f"\nIt replaces {replaced.manifest.id}, which is now {paths[name].name}.previous.")
+            print_comparison(compare_models(unit, source, replaced, load_bundle(paths[name])), unit)
         print(f"Bundle {manifest.id} is in {paths[name]}. Next: softsensor backtest")
 
 
+def with_options(
+    unit: "UnitSettings", network: str | None, seed: int | None, budget: str | None
+) -> "UnitSettings":
+    from softsensor.workflows.variants import with_network
+
+    options = {"seed": seed, "budget": None if budget is None else duration_option("--budget", budget)}
+    changes = {key: value for key, value in options.items() if value is not None}
+    return with_network(unit, network or unit.training.network, **changes)
+
+
+def print_comparison(compared: "Compared", unit: "UnitSettings") -> None:
+    from softsensor.evaluation.comparison_report import score_table, verdict_in_words
+
+    score_table(compared, unit).print()
+    print(verdict_in_words(compared.comparison, unit))
+
+
 @contextmanager
-def _progress(unit: str, epochs: int) -> Iterator[Callable[[str, int, float], None]]:
+def training_progress(unit: str, epochs: int) -> Iterator[Callable[[str, int, float], None]]:
     from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()

@@ -32,8 +32,8 @@ def _lack(output: OutputSettings, unit: UnitSettings) -> str:
     if output.target not in unit.targets:
         return f"the unit has no target {output.target!r}.{did_you_mean(output.target, unit.targets)}"
     limits, period = unit.targets[output.target].limits, format_duration(output.period or 0)
-    if output.is_modelled and not unit.bundle:
-        return f"value = {output.value!r} needs a model. Give the unit its bundle"
+    if output.is_modelled and not (unit.bundle or "retraining" in unit.model_fields_set):
+        return f"value = {output.value!r} needs a model. Give the unit its bundle, or a retraining table"
     if (output.lead or 0) > unit.horizon:
         return f"lead = {output.lead} is beyond the unit's horizon of {unit.horizon}. Lower it"
     if output.kind == "outlook" and output.period not in limits:

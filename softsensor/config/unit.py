@@ -12,6 +12,7 @@ from softsensor.config.conversion import ConversionSettings
 from softsensor.config.history import HistorySettings
 from softsensor.config.outputs import OutputSettings
 from softsensor.config.permit import ConfidenceSettings, FFactorSettings, MassSettings, Windows, windows
+from softsensor.config.retraining import RetrainingSettings
 from softsensor.config.section import ConditionText, Duration, OneOrMany, RelativePath, Section, TimeZone
 from softsensor.config.selection import SelectionSettings
 from softsensor.config.topics import TopicSettings
@@ -134,7 +135,7 @@ class UnitSettings(Section):
     horizon: int = Field(6, ge=1, le=240)
     """How many steps ahead to forecast."""
     bundle: RelativePath | None = None
-    """The trained model's folder. Without it: averages and Hurst values only."""
+    """The trained model's folder. Without it: averages and Hurst values only, until `model retrain`."""
     inputs: list[str] | None = Field(None, min_length=1)
     """The model's inputs. Default: selected from all process tags in training."""
     running_when: ConditionText | None = None
@@ -158,6 +159,7 @@ class UnitSettings(Section):
     history: HistorySettings = Field(default_factory=HistorySettings)
     selection: SelectionSettings = Field(default_factory=SelectionSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)
+    retraining: RetrainingSettings = Field(default_factory=RetrainingSettings)
     _written: Any = PrivateAttr(None)
     _marks: tuple[Fact, ...] = PrivateAttr(())
 

@@ -65,6 +65,7 @@ class TargetStatus(Value, frozen=True):
     limits: Mapping[int, Limit]  # by period, shortest first
     windows: Mapping[str, WindowStatus]  # by name
     rates: Mapping[str, float]  # of the last hour, by unit of measure
+    taught: int  # the readings so far that a model could learn from
 
 
 class Status(Value, frozen=True):
@@ -127,6 +128,7 @@ def target(
         {period: _limit(name, period, level) for period, level in sorted(rules.limits.items())},
         dict(_windows(spec, name, averages)),
         _rates(spec, name, averages) if rules.has_rates else {},
+        own.taught,
     )
 
 

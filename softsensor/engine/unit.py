@@ -214,7 +214,8 @@ class Engine:
             watched |= {alarm(name, window.name) for name in targets for window in targets[name].windows}
         for name in sorted(self.alarms.active.keys() - watched):
             if name.startswith((*kinds, *_OF_TARGETS, "limit_")):
-                self.alarms.set(name, False, self._now, "The model or the configuration has changed.")
+                now = max(self._now, self._state.ingest.closed_time)  # a snapshot has only the second
+                self.alarms.set(name, False, now, "The model or the configuration has changed.")
 
     @property
     def _now(self) -> int:

@@ -65,7 +65,7 @@ def backtest(
     runner = OutageRunner(unit, bundle)
     records, wanted = RecordTables(), _From(start if start > history.first else None)
     cuts = {*starts, *range(history.first + _LONGEST_FEED, history.last, _LONGEST_FEED)}
-    for samples, through in _cut(history.chunks(), sorted(cuts)):
+    for samples, through in cut(history.chunks(), sorted(cuts)):
         records.add(wanted(engine.feed(samples) + engine.close_through(through)))
         runner.feed(samples, through)
         if through in starts:
@@ -86,7 +86,7 @@ def backtest(
     return Backtest(records, metrics)
 
 
-def _cut(chunks: Iterable[Samples], times: list[int]) -> Iterator[tuple[Samples, int]]:
+def cut(chunks: Iterable[Samples], times: list[int]) -> Iterator[tuple[Samples, int]]:
     """Chunks cut after each of `times`, each with the time up to which all samples are then in."""
     for chunk in filter(len, chunks):
         last = int(chunk.time[-1])

@@ -19,6 +19,9 @@ from softsensor.domain.errors import UserError
 from softsensor.domain.marks import Mark
 from softsensor.domain.records import Acknowledgement
 from softsensor.service.counters import Counters, Drops
+from softsensor.service.models import orders
+from softsensor.service.models.choice import in_service
+from softsensor.service.models.orders import Order
 from softsensor.service.storage.outbox import Outbox
 from softsensor.service.storage.store import InUse, Store, StoreFailed, commands_turn, explained
 from softsensor.service.units import marks, references
@@ -26,7 +29,7 @@ from softsensor.service.units.handling import Ack
 from softsensor.service.units.recipe import Recipe
 from softsensor.service.units.unit import LiveUnit
 
-Command = Mark | references.Change | Ack
+Command = Mark | references.Change | Ack | Order
 _KINDS: dict[str, type[Command]] = {kind.__name__: kind for kind in get_args(Command)}
 
 
@@ -76,6 +79,7 @@ class Requests:
     def __init__(self, folder: Path, store: Store, outbox: Outbox, daemon_runs: bool = True) -> None:
         self._folder, self._store, self._outbox, self._daemon_runs = folder, store, outbox, daemon_runs
         self._open: tuple[Path, int] | None = None  # with a mark's number
+        self._swaps: dict[str, Path] = {}  # by unit: the request whose model was last set to warm up
 
     def serve(self, units: Mapping[str, LiveUnit], only: Path | None = None) -> None:
         if self._open and not self._open[0].exists():  # the command was interrupted
@@ -91,6 +95,10 @@ class Requests:
                 if file.exists():
                     _write(file.with_suffix(".answer"), answer)
                 file.unlink(missing_ok=True)
+        for unit in units.values():
+            if unit.models.register.training:
+                with self._outbox.transaction():
+                    orders.notice_killed_training(unit, self._folder)
 
     def _advance(self, file: Path, units: Mapping[str, LiveUnit]) -> Answer | None:
         kind, body = msgspec.json.decode(file.read_bytes(), type=tuple[str, msgspec.Raw])
@@ -103,7 +111,21 @@ class Requests:
             )
         if isinstance(command, Ack):
             return Answer(acknowledgement=acknowledge(command, unit, self._outbox))
+        if isinstance(command, Order):
+            return self._order(file, command, unit)
         return self._rework(file, command, unit)
+
+    def _order(self, file: Path, order: Order, unit: LiveUnit) -> Answer | None:
+        """Each waits for a swap that is under way, and one that begins a swap for its end."""
+        register = unit.models.register
+        if not register.incoming and self._swaps.get(unit.name) != file:
+            orders.carry_out(order, unit, self._store, self._outbox)
+            self._swaps[unit.name] = file
+        if register.incoming:
+            return None
+        if order.id and register.serving != order.id:
+            raise UserError(f"The model {order.id} failed while it warmed up, and is not used. See the log.")
+        return Answer(daemon_runs=self._daemon_runs)
 
     def _rework(self, file: Path, fact: Mark | references.Change, unit: LiveUnit) -> Answer | None:
         self._open = self._open or (file, self._apply(fact, unit))
@@ -132,10 +154,12 @@ def _stand_in(settings: Settings, name: str, store: Store, request: Path) -> Non
     configured = settings.pick_one(name)[1]
     # A unit that has never run may be marked before its first training.
     recipe = Recipe.load(configured) if outbox.has_records(name) else Recipe(configured, None)
-    recipe = marks.marked(recipe, name, store)
+    recipe = marks.marked(in_service(recipe, name, store), name, store)
     unit = LiveUnit(name, recipe, store, outbox, counters, Drops(counters))
     with outbox.transaction():
         unit.resume()
+        if recipe.configured or not configured.bundle:
+            unit.models.take_up()
         unit.alarms.handling.end_lapsed_shelving()
     requests = Requests(settings.state_dir, store, outbox, daemon_runs=False)
     requests.serve({name: unit}, only=request)

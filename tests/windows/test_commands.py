@@ -96,6 +96,7 @@ def test_the_daemon_locks_stops_and_outlives_a_kill_and_the_commands_beside_it_w
     assert "129.5" in (site.folder / "exported" / "averages.csv").read_text("utf-8")
     call("softsensor", "report", site.config, "--out", "reported", **options)
     assert "₂" in (site.folder / "reported" / "report.html").read_text("utf-8")
+    assert "has collected" in call("softsensor", "model", "list", site.config, **options).stdout
     site.configure()
     (site.folder / "history.csv").write_text("time,NOx\n2025-03-14 00:00,1\n2025-03-14 00:01,2\n")
     replay = call("softsensor-sim", "replay", site.config, "history.csv", "--speed", "max", **options)

@@ -199,6 +199,7 @@ class Readings(Struct):
     last_good: int = NEVER  # the step at which a believable reading last came
     oxygen: list[str] = []  # tags that went to the O2 of air as this gas vanished
     compared: dict[int, float] = {}  # by a reference's number: the analyser's mean then, before any factor
+    taught: int = 0  # how many a model could have learned from
 
 
 class Steps(Struct):

@@ -1,7 +1,7 @@
 """One unit's stored past: what its engine has kept, snapshots of it, and the settings of each time."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +14,7 @@ from softsensor.engine.history import Kept
 from softsensor.engine.state.encoding import decode, encode
 from softsensor.engine.values import NEVER
 from softsensor.service.storage.sealing import seal, unseal
-from softsensor.service.storage.store import Store
+from softsensor.service.storage.store import Notes
 
 _SNAPSHOT_STEPS, _LONGEST_GAP = 512, 30 * DAY  # between two snapshots
 
@@ -49,7 +49,7 @@ class _Packed(msgspec.Struct):
 
 
 class History:
-    def __init__(self, store: Store, unit: str) -> None:
+    def __init__(self, store: Notes, unit: str) -> None:
         self._store, self._db, self._unit = store, store.db, unit
         self._floor = store.note(f"history/{unit}", int, 0)  # chunks up to this one are from before a reset
         self._newest_snapshot = max((closed for _, closed in self._snapshots()), default=None)
@@ -88,6 +88,16 @@ class History:
         newest_first = Samples.join(tuple(columns), parts)[::-1]
         return newest_first[np.unique(newest_first.time * MAX_TAGS + newest_first.tag, return_index=True)[1]]
 
+    def stretches(self, after: int, until: int, step: int, steps: int) -> Iterator[tuple[Samples, int]]:
+        """All of (after, until], so many steps at a time, each with its end."""
+        chunks = self.chunks(after)
+        while after < until:
+            chunks = [chunk for chunk in chunks if chunk.last > after]
+            start = max(after, min((chunk.first for chunk in chunks), default=until))  # past a gap
+            end = min((start // step + steps) * step, until)
+            yield self.read([chunk for chunk in chunks if chunk.first <= end], after, end), end
+            after = end
+
     @property
     def newest_chunk(self) -> int:
         return self._db.execute("SELECT coalesce(max(id), 0) FROM history").fetchone()[0]
@@ -124,12 +134,22 @@ class History:
         """The time after which a stretch can be worked out again."""
         return min((closed for _, closed in self._snapshots()), default=None)
 
+    def snapshot_before(self, time: int) -> Snapshot | None:
+        """The newest of them, or else the oldest of all."""
+        if not (kept := self._snapshots()):
+            return None
+        own, _ = next((each for each in reversed(kept) if each[1] < time), kept[0])
+        query = "SELECT closed, chunk, epoch, state FROM snapshots WHERE id = ?"
+        closed, chunk, epoch, state = self._db.execute(query, (own,)).fetchone()
+        return Snapshot(closed, chunk, epoch, zlib.decompress(unseal(state)))
+
     def go_back(self, since: int) -> Snapshot:
         """The newest snapshot before then. The later ones are outdated, and go."""
         self._db.execute("DELETE FROM snapshots WHERE unit = ? AND closed >= ?", (self._unit, since))
-        query = "SELECT closed, chunk, epoch, state FROM snapshots WHERE unit = ? ORDER BY closed DESC"
-        self._newest_snapshot, chunk, epoch, state = self._db.execute(query, (self._unit,)).fetchone()
-        return Snapshot(self._newest_snapshot, chunk, epoch, zlib.decompress(unseal(state)))
+        if not (start := self.snapshot_before(since)):
+            raise ValueError("the history does not reach that far")
+        self._newest_snapshot = start.closed
+        return start
 
     def restart(self) -> None:
         """After a reset, nothing leads up to the present. The chunks stay until they expire."""

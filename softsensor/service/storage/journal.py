@@ -11,7 +11,7 @@ from softsensor.domain.samples import Samples
 from softsensor.engine.tables.arrays import run_lengths, run_starts
 from softsensor.engine.unit import Engine
 from softsensor.service.storage.sealing import checksum, seal, unpack, unseal
-from softsensor.service.storage.store import Store
+from softsensor.service.storage.store import Notes
 
 _MAX_WAITING_TICKS = 600
 NO_SAMPLES = Samples.from_rows(())
@@ -42,7 +42,7 @@ class _Stored(msgspec.Struct, omit_defaults=True):
 
 
 class Journal:
-    def __init__(self, store: Store, unit: str) -> None:
+    def __init__(self, store: Notes, unit: str) -> None:
         self._db, self._unit = store.db, unit
         self.size = 0  # bytes since the checkpoint
         self._ticks: list[int] = []

@@ -106,7 +106,28 @@ def read_note(db: sqlite3.Connection, key: str, shape: Any, default: Any) -> Any
     return unpack(unseal(row[0]), shape) if row else default
 
 
-class Store:
+class Notes:
+    """Small values by key. Over a connection from `reading`, it stands in for a store."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    def note(self, key: str, shape: Any, default: Any) -> Any:
+        return read_note(self.db, key, shape, default)
+
+    def note_keys(self, prefix: str) -> list[str]:
+        """Those that start so, without that start."""
+        keys = self.db.execute("SELECT key FROM notes").fetchall()
+        return [key.removeprefix(prefix) for (key,) in keys if key.startswith(prefix)]
+
+    def put_note(self, key: str, value: Any) -> None:
+        self.db.execute("REPLACE INTO notes VALUES (?, ?)", (key, seal(msgspec.msgpack.encode(value))))
+
+    def drop_note(self, key: str) -> None:
+        self.db.execute("DELETE FROM notes WHERE key = ?", (key,))
+
+
+class Store(Notes):
     """Statements outside a `transaction` are stored with the next one."""
 
     def __init__(self, folder: Path) -> None:
@@ -120,7 +141,7 @@ class Store:
                 f"state_dir {folder} is in use by another daemon. Stop that one, or give this one "
                 "its own state_dir and mqtt.instance."
             ) from None
-        self.db = sqlite3.connect(folder / FILE_NAME)
+        super().__init__(sqlite3.connect(folder / FILE_NAME))
         version = _format(self.db, folder)
         self.db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16000000;"
@@ -150,14 +171,3 @@ class Store:
         self._lock.release()
         if self._failure:
             raise self._failure
-
-    def note(self, key: str, shape: Any, default: Any) -> Any:
-        return read_note(self.db, key, shape, default)
-
-    def note_keys(self, prefix: str) -> list[str]:
-        """Those that start so, without that start."""
-        keys = self.db.execute("SELECT key FROM notes").fetchall()
-        return [key.removeprefix(prefix) for (key,) in keys if key.startswith(prefix)]
-
-    def put_note(self, key: str, value: Any) -> None:
-        self.db.execute("REPLACE INTO notes VALUES (?, ?)", (key, seal(msgspec.msgpack.encode(value))))

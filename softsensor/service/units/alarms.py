@@ -31,6 +31,7 @@ _HOLDS = {
     "reference": float("inf"),
     "rejected": 600,
     "reload": float("inf"),
+    "retraining": float("inf"),
     "samples_lost": 3600,
     "state": 86_400,
     "subscription": float("inf"),

@@ -15,6 +15,7 @@ from softsensor.payloads.remedies import REMEDIES
 from softsensor.payloads.router import REPLAY, Message, Router
 from softsensor.service import clock
 from softsensor.service.counters import Counters, Drops
+from softsensor.service.models.choice import in_service
 from softsensor.service.storage.journal import NO_SAMPLES
 from softsensor.service.storage.outbox import Destination, Outbox
 from softsensor.service.storage.store import Store
@@ -28,6 +29,7 @@ from softsensor.service.units.unit import LiveUnit
 _SHORTEST_TICK = 0.2  # seconds
 _RECOVERY_BUDGET = 0.4  # seconds that the journals together may add to a restart
 _CHECKPOINT_SLICE = _REWORK_SLICE = 0.05
+_WARM_UP_WAIT = 3  # seconds that a start or a reload waits for new bundles. The rest is done between steps
 
 
 class Hub:
@@ -44,7 +46,10 @@ class Hub:
 
     def configure(self, settings: Settings, recipes: Mapping[str, Recipe]) -> None:
         """Units that stay keep their windows and averages. If this raises, all is as it was."""
-        recipes = {name: marked(recipe, name, self.store) for name, recipe in recipes.items()}
+        recipes = {
+            name: marked(in_service(recipe, name, self.store), name, self.store)
+            for name, recipe in recipes.items()
+        }
         engines = {
             name: recipes[name].engine(unit.engine.state())
             for name, unit in self.units.items()
@@ -72,9 +77,14 @@ class Hub:
                     unit.adopt(recipes[name], engines[name])
                 else:
                     unit.resume()
+                unit.models.take_up()
                 unit.alarms.clear("reload")
                 if not settings.influxdb:
                     unit.alarms.clear("influxdb")
+            deadline = monotonic() + _WARM_UP_WAIT
+            for unit in units.values():
+                if unit.models.register.incoming and monotonic() < deadline:
+                    unit.models.work(deadline)
 
     def take(self, messages: Sequence[Message], idle: float) -> None:
         """Once this returns, the messages may be acknowledged. `idle` seconds passed before them."""
@@ -143,7 +153,7 @@ class Hub:
             for unit in self.units.values():
                 if monotonic() < deadline:
                     unit.rework(deadline)
-        return any(unit.past.outdated_from is not None for unit in self.units.values())
+        return any(unit.past.outdated_from is not None or unit.models.busy for unit in self.units.values())
 
     def reset(self, names: Sequence[str]) -> None:
         with self.outbox.transaction():

@@ -1,6 +1,6 @@
 """What a unit's engine is made from, at the start, after a reload, after a failure and for a rework."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,10 @@ class _Stored(msgspec.Struct):
     cadences: dict[str, int]  # the bundle's
 
 
+def bundle_id_of(stored: bytes) -> str | None:
+    return msgspec.json.decode(stored, type=_Stored).bundle_id
+
+
 @dataclass(frozen=True)
 class Recipe:
     settings: UnitSettings
@@ -31,12 +35,25 @@ class Recipe:
     marks: Sequence[Fact] = ()  # with lab results and factors
     cadences: dict[str, int] = field(default_factory=dict)
     bundle_gone: bool = False
+    configured: Bundle | None = None  # the one that the settings name; another may have been promoted
+    stored_bundle: Callable[[str], Bundle | None] = lambda _: None  # by id
 
     @classmethod
     def load(cls, settings: UnitSettings, step_means: bool = False) -> "Recipe":
         bundle = load_bundle(settings.bundle) if settings.bundle else None
-        engine_maker(settings, bundle)  # refuses a bundle that contradicts the settings
-        return cls(settings, bundle, step_means, cadences=bundle.manifest.cadences if bundle else {})
+        return cls(settings, None, step_means, configured=bundle).with_bundle(bundle)
+
+    def with_bundle(self, bundle: Bundle | None) -> "Recipe":
+        engine_maker(self.settings, bundle)  # refuses a bundle that contradicts the settings
+        return replace(self, bundle=bundle, cadences=bundle.manifest.cadences if bundle else {})
+
+    @property
+    def bundle_id(self) -> str | None:
+        return self.bundle.manifest.id if self.bundle else None
+
+    def find(self, bundle_id: str | None) -> Bundle | None:
+        loaded = {own.manifest.id: own for own in (self.configured, self.bundle) if own}
+        return (loaded.get(bundle_id) or self.stored_bundle(bundle_id)) if bundle_id else None
 
     @cached_property
     def first_estimate(self) -> int:
@@ -57,15 +74,14 @@ class Recipe:
         return engine
 
     def stored(self) -> bytes:
-        bundle_id = self.bundle.manifest.id if self.bundle else None
-        return msgspec.json.encode(_Stored(self.settings.written, bundle_id, self.cadences))
+        return msgspec.json.encode(_Stored(self.settings.written, self.bundle_id, self.cadences))
 
     def as_of(self, stored: bytes) -> "Recipe":
-        """Under the settings of another time. It has a bundle only if that is still the same one."""
+        """Under the settings of another time. It has that time's bundle while that is kept."""
         if stored == self.stored():
             return self
         then = msgspec.json.decode(stored, type=_Stored)
-        bundle = self.bundle if self.bundle and self.bundle.manifest.id == then.bundle_id else None
+        bundle = self.find(then.bundle_id)
         try:
             settings = UnitSettings.model_validate(then.settings)
         except ValueError:  # an upgrade has made them invalid, and the present ones are their successor

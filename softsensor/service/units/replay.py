@@ -11,6 +11,7 @@ from softsensor.engine.values import NEVER
 from softsensor.service.storage.history import Chunk, History, Snapshot
 from softsensor.service.storage.outbox import Outbox
 from softsensor.service.units.recipe import Recipe
+from softsensor.service.units.warm_up import WarmUp
 
 _WINDOW = 256  # steps between two pauses
 
@@ -22,7 +23,7 @@ class Replay:
         start = history.go_back(since)
         self._epoch, *self._later_epochs = history.epochs(start.epoch)
         self._position, self._chunk, self._cursor = start.closed, start.chunk, 0
-        self._enter_epoch(start.state)
+        self._enter(recipe.as_of(self._epoch.settings), start.state)
         self._records_from = min(start.closed, since - DAY - HOUR)
         self.channels = ChannelHours()
         self.published = Results(recipe.settings.targets, since, self.channels.published)
@@ -57,7 +58,7 @@ class Replay:
             end = min(self._later_epochs[0].since, closed) if self._later_epochs else closed
             if self._position >= end:
                 self._epoch = self._later_epochs.pop(0)
-                self._enter_epoch(self.engine.state())
+                yield from self._enter_epoch()
                 continue
             step = self.engine.spec.step
             chunks = [chunk for chunk in chunks if chunk.last > self._position]
@@ -75,6 +76,14 @@ class Replay:
         if len(samples) or until > self._position:
             self.found.add(self.engine.replay(samples, until), self._bridged)
 
-    def _enter_epoch(self, state: bytes) -> None:
-        recipe = self._recipe.as_of(self._epoch.settings)
+    def _enter_epoch(self) -> Iterator[None]:
+        """A new model warms up as it did then, but on what is known now."""
+        recipe, state = self._recipe.as_of(self._epoch.settings), self.engine.state()
+        if recipe.bundle_id not in (None, self.engine.status().bundle_id):
+            warm_up = WarmUp(recipe, self._history, self._position)
+            yield from warm_up.catch_up(self._position)
+            state = warm_up.into(state)
+        self._enter(recipe, state)
+
+    def _enter(self, recipe: Recipe, state: bytes) -> None:
         self.engine, self._bridged = recipe.engine(state, live=False), not recipe.bundle_gone

@@ -12,6 +12,7 @@ from softsensor.engine.unit import Engine
 from softsensor.service.clock import Arrival
 from softsensor.service.counters import Counters, Drops
 from softsensor.service.logs import log
+from softsensor.service.models.succession import Succession
 from softsensor.service.storage.journal import NO_SAMPLES, Entry, Journal
 from softsensor.service.storage.outbox import Outbox
 from softsensor.service.storage.record_batches import pack
@@ -50,6 +51,7 @@ class LiveUnit:
         self._rest, self._resting_until = 0.0, 0.0
         self._damage = ""
         self.past, self._configured = Past(self, store, outbox), recipe
+        self.models = Succession(self, store)
         if epochs := self.past.history.epochs():  # the journal was written under the last settings
             self.recipe = recipe.as_of(epochs[-1].settings)
         try:
@@ -94,6 +96,8 @@ class LiveUnit:
 
     def checkpoint(self) -> None:
         self.engine.compact()
+        if self.models.shadow:
+            self.models.shadow.engine.compact()
         started = perf_counter()
         self._journal.checkpoint(self.engine.state())
         self.past.keep()
@@ -104,6 +108,8 @@ class LiveUnit:
     def adopt(self, recipe: Recipe, engine: Engine) -> None:
         self.past.history.append(self.engine.history.take())
         self.past.interrupt()
+        if recipe is not self.recipe:
+            self.models.interrupt()
         self.recipe, self._configured, self.engine, self._resting_until = recipe, recipe, engine, 0
         self._engine_drops = dict(engine.dropped)
         self.stamps.configure(recipe.settings, engine)
@@ -114,6 +120,7 @@ class LiveUnit:
         self.past.history.append(self.engine.history.take())
         self.past.history.restart()
         self.past.give_up()
+        self.models.interrupt()
         self.adopt(self._configured, self._configured.engine(None))
         self.alarms.agree_with({})
         self.alarms.clear("state")
@@ -130,6 +137,7 @@ class LiveUnit:
             )
             self.past.give_up()
             self.past.revised = None
+        self.models.work(deadline)
 
     def _start_afresh(self) -> None:
         log.error("The unit's state is damaged, and it starts afresh", unit=self.name, error=self._damage)
@@ -158,6 +166,7 @@ class LiveUnit:
         self._counters.samples[self.name] += len(entry.samples)
         if records:
             self.publish(records)
+        self.models.follow(entry, records)
         if records and self._rest:
             self._rest = 0
             self.alarms.clear("failure")

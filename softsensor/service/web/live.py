@@ -12,6 +12,7 @@ from softsensor.service.units.hub import Hub
 from softsensor.service.units.unit import LiveUnit
 from softsensor.service.web.freshness import is_stale, lag
 from softsensor.service.web.gases import gas_at_a_glance, gas_in_full
+from softsensor.service.web.models import model_life
 from softsensor.service.web.tags import absent_tags, tag_table
 from softsensor.service.web.trace import Trace, Traces
 
@@ -61,6 +62,7 @@ def _in_full(unit: LiveUnit, traces: Traces, hub: Hub, tags: str) -> Fields:
         "newest": status.newest_step,
         "utc_offset": offset.total_seconds() * SECOND if offset else 0,
         "model": bundle and f"{bundle.manifest.network} {bundle.manifest.id}",
+        **model_life(unit, status),
         "topics": [topic.filter for topic in unit.recipe.settings.topics],
         "alarms": list(unit.alarms.active.values())[::-1],
         "handled": unit.alarms.handling.state,

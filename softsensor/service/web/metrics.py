@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
+from operator import truediv
 from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST as CONTENT_TYPE
@@ -14,6 +15,7 @@ from softsensor.domain.durations import SECOND
 from softsensor.domain.records import CONDITIONS
 from softsensor.engine.status import Status
 from softsensor.service.influx.writer import Influx
+from softsensor.service.models.readiness import collected
 from softsensor.service.mqtt.broker import Broker
 from softsensor.service.units.hub import Hub
 from softsensor.service.web.freshness import is_stale, lag
@@ -37,6 +39,7 @@ def exposition(hub: Hub, broker: Broker, influx: Influx, traces: Traces) -> byte
         *_units(hub, units),
         *_clocks(hub),
         *_accuracy(units),
+        *_models(hub, units),
         *_results(hub, units, traces),
         *_permit(hub, units, traces),
     ]
@@ -154,6 +157,31 @@ def _permit(hub: Hub, units: Mapping[str, Status], traces: Traces) -> Iterator[M
     ):
         values = {key: getattr(own, field) for key, own in outlooks.items() if own}
         yield _metric(f"rolling_{field}", meaning, "unit target period", values)
+
+
+def _models(hub: Hub, units: Mapping[str, Status]) -> Iterator[Metric]:
+    shadows = {name: unit.models.shadow for name, unit in hub.units.items() if unit.models.shadow}
+    infos = {(name, shadow.id): 1 for name, shadow in shadows.items()}
+    yield _metric("shadow_info", "The candidate that runs as a shadow.", "unit bundle_id", infos)
+    pairs = {(name, target): own for name, each in shadows.items() for target, own in each.scores.items()}
+    counts = {key: own.readings for key, own in pairs.items()}
+    yield _metric("shadow_scored_readings", "Those that both models are scored on.", "unit target", counts)
+    for name, meaning, field in (
+        ("shadow_absolute_error", "Each model's rolling error on those.", "error"),
+        ("shadow_coverage_ratio", "The rolling share of them in its interval.", "coverage"),
+    ):
+        values = {
+            (*key, role): getattr(getattr(own, role), field)
+            for key, own in pairs.items()
+            for role in ("incumbent", "candidate")
+        }
+        yield _metric(name, meaning, "unit target model", values)
+    shares = {
+        name: truediv(*collected(status, hub.units[name].recipe.settings))
+        for name, status in units.items()
+        if not status.bundle_id
+    }
+    yield _metric("first_model_history_ratio", "From 1, there is enough for a first model.", "unit", shares)
 
 
 def _results(hub: Hub, units: Mapping[str, Status], traces: Traces) -> Iterator[Metric]:

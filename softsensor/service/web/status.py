@@ -7,6 +7,7 @@ from softsensor.service.influx.writer import Influx
 from softsensor.service.mqtt.broker import Broker
 from softsensor.service.units.hub import Hub
 from softsensor.service.units.unit import LiveUnit
+from softsensor.service.web.models import model_life
 
 
 def status(hub: Hub, broker: Broker, influx: Influx) -> dict[str, Any]:
@@ -31,6 +32,7 @@ def _unit_status(unit: LiveUnit) -> dict[str, Any]:
     bundle, newest = unit.recipe.bundle, unit.engine.newest_step
     return {
         "bundle_id": bundle.manifest.id if bundle else None,
+        **model_life(unit, unit.engine.status()),
         "newest_step": None if newest is None else format_time(newest),
         "alarms": {name: alarm.message for name, alarm in unit.alarms.active.items()},
     }

@@ -70,12 +70,12 @@ def other_bundle(trained):
 
 
 @pytest.mark.parametrize("how", ["reload", "restart"])
-def test_new_bundle_keeps_windows_and_averages_and_not_the_old_correction(site, trained, other_bundle, how):
+def test_new_bundle_keeps_windows_and_averages_and_starts_warm(site, trained, other_bundle, how):
     """Unit a's analyser has read 30 too high and b's has not, so only their corrections differ."""
     site.configure(trained.unit("a") + trained.unit("b"))
     daemon = site.run()
     biased = trained.scans(0, 329, "a")
-    for _, payload in biased[:325]:
+    for _, payload in biased:
         payload["values"]["NOx"] += 30
     site.send(daemon, biased + trained.scans(0, 329, "b"))
     old = [site.client.records(f"softsensor/{name}/estimate/NOx")[-10] for name in "ab"]
@@ -91,7 +91,7 @@ def test_new_bundle_keeps_windows_and_averages_and_not_the_old_correction(site, 
     new = [site.client.records(f"softsensor/{name}/estimate/NOx")[-31] for name in "ab"]
     assert new[0]["bundle_id"] != old[0]["bundle_id"]
     assert new[0]["status"] != "warming_up"
-    assert new[0]["value"] == pytest.approx(new[1]["value"], abs=0.01)
+    assert new[0]["value"] - new[1]["value"] == pytest.approx(30, abs=3)
     hourly = trained.table["NOx"].resample("1h").mean()[:6]
     assert list(site.hours("b").values()) == [(pytest.approx(mean), 1) for mean in hourly]
 

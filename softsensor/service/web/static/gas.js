@@ -3,7 +3,7 @@
 import { chart } from "./chart.js";
 import { html } from "./dom.js";
 import { allLimits, endedPeriods, outlookCard } from "./limits.js";
-import { CONDITIONS, chip, duration, number, percent, when } from "./words.js";
+import { CONDITIONS, chip, count, duration, number, percent, when } from "./words.js";
 
 const MODELLED = { estimate: "Estimate", band: "90 % band", forecast: "Forecast", outage: "Analyser down" };
 const [PADDING, OUTLOOKS, NARROW] = [34, 324, 1100]; // pixels, as in page.css
@@ -52,7 +52,7 @@ export function gasCard(unit, gas, view) {
       "div.history",
       Object.entries(gas.periods).map(([period, ended]) => endedPeriods(unit, gas, period, ended)),
     ),
-    html("div.note.trust", html("p", accuracy(gas)), html("p.hurst", hurst(gas))),
+    html("div.note.trust", html("p", accuracy(gas)), shadow(unit, gas), html("p.hurst", hurst(gas))),
   );
 }
 
@@ -88,6 +88,17 @@ function accuracy({ accuracy, limits, windows }) {
     accuracy && `${percent(accuracy.coverage)} of readings were in the band.`,
   ];
   return parts.filter(Boolean).join(" ");
+}
+
+function shadow(unit, gas) {
+  if (!Object.hasOwn(unit.shadow?.scores ?? {}, gas.name)) return null;
+  const { readings, candidate, incumbent } = unit.shadow.scores[gas.name];
+  return html(
+    "p.shadow",
+    `On the last ${count(readings, "reading")}, the candidate has been off by ${number(candidate.error)} ` +
+      `and this model by ${number(incumbent.error)}. ` +
+      `Their bands held ${percent(candidate.coverage)} and ${percent(incumbent.coverage)}.`,
+  );
 }
 
 function hurst({ hurst: { newest, readings, window }, spacing }) {

@@ -21,6 +21,9 @@ export function showUnit(unit, view) {
     unit.newest != null && `${when(unit.newest, unit.timezone, "full")} ${unit.timezone}`,
     `step ${duration(unit.step)}`,
     unit.model ? `model ${unit.model}` : "no model: readings only",
+    unit.warming_up && `${unit.warming_up} is warming up`,
+    unit.shadow && `candidate ${unit.shadow.bundle_id} in its shadow`,
+    unit.collecting && collecting(unit.collecting),
   ];
   const buttons = spans.map((each) =>
     html("button", { "data-span": each, "aria-pressed": each === span }, duration(each)),
@@ -41,6 +44,11 @@ export function showUnit(unit, view) {
   );
   showTags(unit);
 }
+
+const collecting = ({ readings, needed }) =>
+  readings < needed
+    ? `${readings} of ${needed} readings for a first model`
+    : "enough history for softsensor model retrain";
 
 // Under two seconds, an offset is the time in transit.
 function stamps(offset, shift) {
