@@ -13,3 +13,6 @@ images:
   - name: softsensor
     newName: registry.plant.example/softsensor
     newTag: 0.1.0
+  - name: softsensor-train
+    newName: registry.plant.example/softsensor-train
+    newTag: 0.1.0

@@ -91,7 +91,7 @@ groups:
           summary: "{{ $labels.subject }} of {{ $labels.unit }} is heading over a limit."
 
       - alert: SoftsensorNeedsAttention
-        expr: softsensor_alarm_active{kind=~"analyser|readings_invalid|input|inputs|training_range|drift|clock|old_samples|bundle|failure|reload"} == 1
+        expr: softsensor_alarm_active{kind=~"analyser|readings_invalid|input|inputs|training_range|drift|clock|old_samples|bundle|failure|reload|retraining"} == 1
         for: 5m
         labels: { severity: warning }
         annotations:

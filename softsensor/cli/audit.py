@@ -27,7 +27,7 @@ def audit(
 
     Example: softsensor audit plant.toml runs.csv
     """
-    from softsensor.bundle.folder import load_bundle
+    from softsensor.cli.model_in_use import model_in_use
     from softsensor.config.settings import load_settings
     from softsensor.evaluation import audit as audits
     from softsensor.evaluation.agreement import INDICATIVE
@@ -52,7 +52,9 @@ def audit(
         except UserError as error:
             raise UserError(f"{error} {remedy}") from None
         estimates = records.frame("estimate")
-    manifest = load_bundle(unit.bundle).manifest if unit.bundle and unit.bundle.exists() else None
+    has_model = name in settings.units and (not unit.bundle or unit.bundle.exists())
+    bundle = model_in_use(settings, name) if has_model else None
+    manifest = bundle.manifest if bundle else None
     results = audits.audit(unit, table, estimates, manifest)
     if all(result.paired.empty for result in results):
         kept = "" if folder else " The daemon keeps estimates for store.keep_estimates."

@@ -27,6 +27,7 @@ def backtest(
     Example: softsensor backtest plant.toml history.csv --out results
     """
     from softsensor.bundle.folder import load_bundle
+    from softsensor.cli.model_in_use import model_in_use
     from softsensor.config.settings import load_settings
     from softsensor.evaluation import backtest as evaluation
     from softsensor.evaluation import summary
@@ -36,10 +37,9 @@ def backtest(
     settings = load_settings(config)
     name, unit = marked_unit(settings, unit_name)
     first = time_option("--from", start, unit.timezone)
-    path = bundle or unit.bundle
     inputs = [*history, *named_files(config, settings), *([bundle] if bundle else ())]
     check_outputs([out / file for file in (*FILES.values(), METRICS, REPORT)], inputs)
-    loaded = load_bundle(path) if path else None
+    loaded = load_bundle(bundle) if bundle else model_in_use(settings, name)
     rows = unit_history(settings, name, history)
     out.mkdir(parents=True, exist_ok=True)  # a wrong path should fail before the work, not after it
     with progress_bar() as progress:

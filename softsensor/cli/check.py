@@ -27,6 +27,7 @@ def check(
     import asyncio
 
     from softsensor.cli.heard import show_traffic
+    from softsensor.cli.model_in_use import model_in_use
     from softsensor.config.settings import load_settings
     from softsensor.payloads.census import Census
     from softsensor.service.checks import Traffic, check_broker, check_database
@@ -50,7 +51,7 @@ def check(
             problems.append(f"{what}: {error}")
 
     def load_bundle(name: str) -> str:
-        if not (bundle := Recipe.load(units[name]).bundle):
+        if not (bundle := Recipe.load(units[name]).with_bundle(model_in_use(settings, name)).bundle):
             return "no bundle, so averages and Hurst values only"
         manifest = bundle.manifest
         censuses[name] = Census(units[name], manifest.inputs)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
-from softsensor.cli.mark import marked_unit
+from softsensor.cli.mark import marked_unit, signed
 from softsensor.cli.options import Config, OneUnit, Units, account
 from softsensor.cli.outputs import check_outputs, named_files
 from softsensor.cli.train import Budget, Network, print_comparison, training_progress, with_options
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 model = Typer(help="Retrain a unit from the daemon's history, and swap its model.", no_args_is_help=True)
 Reason = Annotated[str, Option(metavar="TEXT", help="Why. It is kept with your name.")]
-_LONGEST_REASON = 1000
 
 
 @model.command("list")
@@ -55,20 +54,19 @@ def retrain(
     from softsensor.workflows.retrain import BUNDLE, PAGE, due
 
     settings, failures = _settings(config), []
-    picked = settings.pick(units)
+    # One for each account, as the timer's could not write into a folder of root's.
+    picked, usual = settings.pick(units), settings.state_dir / f"candidates-{account()}"
     try:
         with training_lock(settings.state_dir, patience=2):
             for name in picked:
-                folder = (
-                    out if out and len(picked) == 1 else (out or settings.state_dir / "candidates") / name
-                )
+                folder = out if out and len(picked) == 1 else (out or usual) / name
                 check_outputs(
                     [*folders_written(folder / BUNDLE), folder / PAGE], named_files(config, settings)
                 )
                 try:
                     models = _models(settings, name)
-                    if why := due(models, _signed(reason)) if if_due else "retrained by hand":
-                        _retrain(models, folder, _signed(reason or why), network, budget)
+                    if why := due(models, signed(reason)) if if_due else "retrained by hand":
+                        _retrain(models, folder, signed(reason or why), network, budget)
                     else:
                         print(f"{name}: no retraining is due.")
                 except UserError as error:  # the other units still get their turn
@@ -93,10 +91,10 @@ def promote(
 
     Example: softsensor model promote plant.toml --reason "new burners"
     """
-    from softsensor.evaluation.comparison import compare_models
+    from softsensor.evaluation.comparison import compare_models, fitting
 
     models = _models(_settings(config), unit_name)
-    models.order("sync", _signed(reason))
+    models.order("sync", signed(reason))
     register = models.register()
     if not (wanted := chosen or register.candidate):
         raise UserError(f"{models.name} has no candidate. Make one with `softsensor model retrain`.")
@@ -104,16 +102,16 @@ def promote(
         raise UserError(f"--model: {wanted} serves already.")
     if not (bundle := register.find(wanted) and models.bundle(wanted)):
         raise UserError(f"{models.name} has no model {wanted!r} that loads. See `softsensor model list`.")
-    incumbent = models.bundle(register.serving)
+    incumbent = fitting(models.unit, models.bundle(register.serving))
     compared = compare_models(models.unit, models.history(), incumbent, bundle)
     print_comparison(compared, models.unit)
-    doubtful = incumbent and compared.comparison.verdict in ("worse", "unknown")
+    doubtful = register.serving and compared.comparison.verdict in ("worse", "unknown")
     if doubtful and not force:
-        models.order("sync", _signed(reason), comparison=compared.comparison)
+        models.order("sync", signed(reason), comparison=compared.comparison)
         raise UserError(
             f"{wanted} is not promoted, and {register.serving} stays. --force promotes it anyway."
         )
-    made = _signed((reason or "promoted") + (" (forced)" if doubtful else ""))
+    made = signed((reason or "promoted") + (" (forced)" if doubtful else ""))
     models.order("promote", made, id=wanted, comparison=compared.comparison)
     print(f"{models.name}: {wanted} serves now.")
 
@@ -122,12 +120,12 @@ def promote(
 def rollback(config: Config, reason: Reason = "", unit_name: OneUnit = None) -> None:
     """Warm up the model that the present one replaced, and let it serve again."""
     models = _models(_settings(config), unit_name)
-    models.order("sync", _signed(reason))
+    models.order("sync", signed(reason))
     register = models.register()
     serving = register.find(register.serving)
     if not (earlier := serving and register.find(serving.replaced)):
         raise UserError(f"{models.name} has no earlier model to go back to. See `softsensor model list`.")
-    models.order("rollback", _signed(f"rollback: {reason}" if reason else "rollback"), id=earlier.id)
+    models.order("rollback", signed(f"rollback: {reason}" if reason else "rollback"), id=earlier.id)
     print(f"{models.name}: {earlier.id} serves again, in place of {register.serving}.")
 
 
@@ -135,7 +133,7 @@ def rollback(config: Config, reason: Reason = "", unit_name: OneUnit = None) -> 
 def discard(config: Config, reason: Reason = "", unit_name: OneUnit = None) -> None:
     """End the candidate's run as a shadow, and clear the alarm `retraining`."""
     models = _models(_settings(config), unit_name)
-    models.order("discard", _signed(reason))
+    models.order("discard", signed(reason))
     print(f"{models.name} has no candidate now.")
 
 
@@ -176,12 +174,3 @@ def _models(settings: "Settings", name: str | None) -> "UnitModels":
     from softsensor.workflows.models import UnitModels
 
     return UnitModels(settings, *marked_unit(settings, name))
-
-
-def _signed(reason: str) -> "Signature":
-    from softsensor.domain.marks import Signature
-    from softsensor.service import clock
-
-    if len(reason) > _LONGEST_REASON:
-        raise UserError(f"--reason: it has over {_LONGEST_REASON} characters. Shorten it.")
-    return Signature(account(), clock.now(), reason.strip())

@@ -66,13 +66,14 @@ def train(
     if budget is not None:
         duration_option("--budget", budget)  # before the long import
 
+    from softsensor.cli.model_in_use import model_in_use
     from softsensor.evaluation.comparison import compare_models, fitting
     from softsensor.workflows.train import train as train_unit
 
     for name in picked:
         unit, replaced = with_options(marked_unit(settings, name)[1], *options), None
         with suppress(UserError):  # there is none, or it is damaged
-            replaced = fitting(unit, load_bundle(paths[name]))
+            replaced = fitting(unit, load_bundle(bundle) if bundle else model_in_use(settings, name))
         end = time_option("--until", until, unit.timezone)
         source = unit_history(settings, name, history)
         with training_progress(name, unit.training.epochs) as show:
@@ -81,8 +82,13 @@ def train(
         print(f"{name}: trained from {first} until {last}")
         print(f"Inputs: {', '.join(manifest.inputs)}", *manifest.notes, sep="\n")
         if replaced and replaced.manifest.id != manifest.id:
-            print(f"\nIt replaces {replaced.manifest.id}, which is now {paths[name].name}.previous.")
-            print_comparison(compare_models(unit, source, replaced, load_bundle(paths[name])), unit)
+            print(
+                f"\nIt is the candidate here, and {replaced.manifest.id}, which it replaces, the incumbent."
+            )
+            compared = compare_models(unit, source, replaced, load_bundle(paths[name]))
+            print_comparison(compared, unit)
+            if compared.comparison.verdict == "worse":
+                print(f"To keep the old one, rename {paths[name].name}.previous back before the next reload.")
         print(f"Bundle {manifest.id} is in {paths[name]}. Next: softsensor backtest")
 
 

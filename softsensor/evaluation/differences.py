@@ -30,7 +30,8 @@ def score_both(target: str, incumbent: pd.DataFrame | None, candidate: pd.DataFr
         both = old[measure].notna() & new[measure].notna()
         before, after = old[measure][both].to_numpy(float), new[measure][both].to_numpy(float)
         one, other = (float(own.mean()) if len(own) else None for own in (before, after))
-        margin, verdict = None, "unknown"
+        margin = None
+        verdict: Verdict = "unknown"
         if incumbent is None:
             one = None
         elif old[measure].count() >= FEWEST_READINGS and both.sum() < 0.8 * old[measure].count():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from softsensor.bundle.folder import Bundle, load_bundle
+from softsensor.bundle.folder import Bundle
 from softsensor.config.settings import Settings
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.errors import UserError
@@ -14,9 +14,8 @@ from softsensor.history import History, open_history
 from softsensor.history.blocks import Block
 from softsensor.service.commands import give
 from softsensor.service.models.bundles import stored_bundle
-from softsensor.service.models.choice import decided
 from softsensor.service.models.kept_history import kept_samples
-from softsensor.service.models.orders import Order
+from softsensor.service.models.orders import Action, Order
 from softsensor.service.models.register import Register
 from softsensor.service.storage.journal import Journal
 from softsensor.service.storage.store import Notes, reading
@@ -37,19 +36,13 @@ class UnitModels:
         with reading(self.settings.state_dir) as db:
             return stored_bundle(Notes(db), model_id) if model_id else None
 
-    def decided(self) -> Bundle | None:
-        """The configured bundle, unless another has been promoted since."""
-        configured = load_bundle(self.unit.bundle) if self.unit.bundle else None
-        with reading(self.settings.state_dir) as db:
-            return decided(configured, Register.read(Notes(db), self.name), Notes(db))
-
     def status(self) -> Status:
         """As of its last checkpoint."""
         with reading(self.settings.state_dir) as db:
             state = Journal(Notes(db), self.name).last_checkpoint()
         return Recipe(self.unit, None).engine(state).status()
 
-    def order(self, action: Any, made: Signature, **details: Any) -> None:
+    def order(self, action: Action, made: Signature, **details: Any) -> None:
         give(Order(self.name, action, made, **details), self.settings)
 
     def history(self) -> History:

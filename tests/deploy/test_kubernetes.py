@@ -24,10 +24,17 @@ def of_kind(objects, kind):
 
 
 def test_objects_fit_kubernetes_schemas(objects):
-    assert Counter(each["kind"] for each in objects) == {"ConfigMap": 1, "Service": 1, "StatefulSet": 2}
+    assert Counter(each["kind"] for each in objects) == {
+        "ConfigMap": 1,
+        "Service": 1,
+        "StatefulSet": 2,
+        "CronJob": 2,
+    }
     for each in objects:
         kubernetes_validate.validate(each, "1.33", strict=True)
-    misspelt = yaml.safe_load(yaml.safe_dump(objects[-1]).replace("livenessProbe", "livenesProbe"))
+    misspelt = yaml.safe_load(
+        yaml.safe_dump(of_kind(objects, "StatefulSet")[0]).replace("livenessProbe", "livenesProbe")
+    )
     with pytest.raises(kubernetes_validate.ValidationError):
         kubernetes_validate.validate(misspelt, "1.33", strict=True)
 
@@ -44,6 +51,18 @@ def test_each_group_selects_its_own_pod_and_finds_its_files(objects):
         assert mounts["/etc/softsensor"]["configMap"]["name"] == config["metadata"]["name"]
         assert "secret" in mounts["/run/secrets/softsensor"]
         assert "accessModes" in mounts["/var/lib/softsensor"]["spec"]
+
+
+def test_each_retraining_job_has_its_groups_units_node_and_state(objects):
+    [config] = of_kind(objects, "ConfigMap")
+    for group, job in zip(of_kind(objects, "StatefulSet"), of_kind(objects, "CronJob"), strict=True):
+        pod, own = f"{group['metadata']['name']}-0", job["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+        assert own["containers"][0]["args"] == group["spec"]["template"]["spec"]["containers"][0]["args"]
+        [beside] = own["affinity"]["podAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+        assert [*beside["labelSelector"]["matchLabels"].values()] == [pod]
+        volumes = {each["name"]: each for each in own["volumes"]}
+        assert volumes["state"]["persistentVolumeClaim"]["claimName"] == f"state-{pod}"
+        assert volumes["config"]["configMap"]["name"] == config["metadata"]["name"]
 
 
 def as_daemon(group, config):

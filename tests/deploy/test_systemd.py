@@ -48,6 +48,20 @@ def test_unit_verifies_and_scores_two_or_better(name, tmp_path):
     call(analyze, "verify", "--recursive-errors=no", path, status=1)
 
 
+@pytest.mark.parametrize("daemon", [PLAIN, TEMPLATE])
+def test_the_retraining_timer_verifies_and_shares_the_daemons_state(daemon, tmp_path):
+    analyze, service = tool("systemd-analyze"), daemon.replace("softsensor", "softsensor-retrain")
+    names = service, service.replace(".service", ".timer")
+    paths = [tmp_path / name.replace("@", "@north") for name in names]
+    for name, path in zip(names, paths, strict=True):
+        path.write_text(text_of(name))
+    run(analyze, "verify", "--recursive-errors=no", *paths)
+    run(analyze, "security", "--offline=true", "--threshold=20", paths[0])
+    own, its = keys_of(text_of(service)), keys_of(text_of(daemon))
+    assert all(own[key] == its[key] for key in ("User", "DynamicUser", "StateDirectory", "Environment"))
+    assert own["ExecStart"] == its["ExecStart"].replace(" run ", " model retrain --if-due ")
+
+
 def test_template_differs_only_in_what_an_instance_owns():
     differing = keys_of(text_of(PLAIN)).items() ^ keys_of(text_of(TEMPLATE)).items()
     assert {key for key, _ in differing} == {"Description", "ExecStart", "StateDirectory", "Environment"}

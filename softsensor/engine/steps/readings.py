@@ -119,11 +119,12 @@ class DelayAlignment:
         self._store()
         sound = np.array([isinstance(verdict, str) for verdict in verdicts], bool)
         values = np.array([each.total / each.count for each in complete])[sound]
-        self._state.taught += verdicts.count("believed")
         teaches = np.array([verdict == "believed" for verdict in verdicts], bool)[sound]
         uncertainty, flags = np.zeros(len(values)), np.array([down, doubted], bool)
         read = Readings(at[sound], described[sound], values, uncertainty, teaches, tuple(faults), *flags)
-        return read.with_results(self._references.close(steps))
+        read = read.with_results(self._references.close(steps))
+        self._state.taught += int(np.count_nonzero(read.teaches))
+        return read
 
     @property
     def taught(self) -> int:

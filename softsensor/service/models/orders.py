@@ -18,6 +18,7 @@ from softsensor.service.storage.outbox import Outbox
 from softsensor.service.storage.store import Store
 from softsensor.service.units.unit import LiveUnit
 
+Action = Literal["sync", "begin", "end", "promote", "rollback", "discard"]
 _STAYS = "The unit runs as it did."
 
 
@@ -25,7 +26,7 @@ class Order(Struct, frozen=True):
     """`sync` only stores the history up to the present. `begin` and `end` enclose a training."""
 
     unit: str
-    action: Literal["sync", "begin", "end", "promote", "rollback", "discard"]
+    action: Action
     made: Signature
     id: str = ""  # the model that is to serve
     files: dict[str, bytes] | None = None  # the candidate that a training has made

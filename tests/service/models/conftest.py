@@ -56,7 +56,7 @@ def retrained(tmp_path_factory):
     site.feed(rows)
     span = "--from", "2025-03-03T05:00Z", "--until", "2025-03-03T07:00Z"
     site.command("mark", "--target", "NOx", *span, "--as", "invalid", "--reason", "span gas")
-    site.printed = site.command("model", "retrain", "--reason", "new burners")
+    site.printed = site.command("model", "retrain", "--reason", "new burners", "--out", folder / "out")
     site.old, site.new = (model.id for model in site.unit.models.register.models)
     site.kill()
     return site

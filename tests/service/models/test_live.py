@@ -37,7 +37,7 @@ def in_seconds(source, target):
 
 def test_shadow_promote_and_rollback(site, retrained):
     old = in_seconds(retrained.folder / "bundle", site.folder / "bundle")
-    new = in_seconds(retrained.folder / "state/candidates/a/bundle", site.folder / "new")
+    new = in_seconds(retrained.folder / "out/bundle", site.folder / "new")
     site.configure(CONFIG.replace('"1m"', '"1s"').replace('"2m"', '"2s"'))
     start, stop, served = int(time.time()) - PAST, Event(), Served(site.folder)
 

@@ -8,7 +8,7 @@ import pytest
 
 from softsensor.bundle.folder import load_bundle
 from softsensor.config.settings import load_settings
-from softsensor.domain.durations import DAY, HOUR
+from softsensor.domain.durations import DAY, HOUR, format_time
 from softsensor.domain.errors import UserError
 from softsensor.domain.marks import Signature
 from softsensor.evaluation.differences import margin_of, score_both
@@ -36,14 +36,14 @@ def trains_at_once(monkeypatch):
 
 def test_the_candidate_honours_the_marks_and_is_judged_on_rows_that_it_has_not_seen(copy, retrained):
     site = copy()
-    manifest = load_bundle(site.folder / "state/candidates/a/bundle").manifest
+    manifest = load_bundle(site.folder / "out/bundle").manifest
     believed = [truth(minute) for minute in range(718) if not 298 <= minute < 418]
     assert manifest.targets[0].mean == pytest.approx(np.mean(believed), abs=0.2)  # 10 more, unmarked
     assert "steam" in manifest.inputs
     comparison = site.unit.models.register.find(retrained.new).comparison
     assert comparison.start == manifest.trained_until == at(718)
     assert comparison.verdict == "better" and "It is better in" in retrained.printed
-    assert "It is better in" in (site.folder / "state/candidates/a/comparison.html").read_text()
+    assert "It is better in" in (site.folder / "out/comparison.html").read_text()
     # The incumbent's score is what it published at the time.
     published = [
         own for own in retrained.records if own.kind == "residual" and own.time.timestamp() >= at(718) / 1000
@@ -51,6 +51,18 @@ def test_the_candidate_honours_the_marks_and_is_judged_on_rows_that_it_has_not_s
     error = np.mean([abs(own.measured - own.estimate) for own in published])
     assert comparison.scores[0].incumbent == pytest.approx(error, rel=0.05)
     assert site.unit.recipe.bundle_id == retrained.old
+
+
+def test_train_compares_with_the_bundle_that_it_replaces(copy, retrained, monkeypatch):
+    site = copy()
+    site.swap(retrained.new)
+    rows = [{"time": format_time(time), "CAL": 0} | values for time, values in scans(1, NOW)]
+    pd.DataFrame(rows).to_csv(site.folder / "history.csv", index=False)
+    monkeypatch.setattr(
+        "softsensor.workflows.train.train", lambda *_: load_bundle(site.folder / "bundle").manifest
+    )
+    printed = site.command("train", site.folder / "history.csv")
+    assert f"{retrained.new}, which it replaces" in printed and "It is worse in NOx estimates" in printed
 
 
 def test_a_worse_model_needs_force(copy, retrained):
@@ -72,7 +84,7 @@ def test_unattended_it_promotes_the_better_and_keeps_back_the_worse_with_an_alar
     )
     assert "no retraining is due" in site.command("model", "retrain", "--if-due")
     for bundle, minute in (
-        (retrained.folder / "state/candidates/a/bundle", NOW),
+        (retrained.folder / "out/bundle", NOW),
         (site.folder / "bundle", NOW + 61),
     ):
         site.feed(scans(minute, minute + 61))

@@ -48,7 +48,7 @@ def test_a_new_bundle_in_the_configuration_is_swapped_in_like_a_promoted_one(cop
     promoted, site = copy("promoted"), copy()
     promoted.swap(retrained.new)
     shutil.rmtree(site.folder / "bundle")
-    shutil.copytree(site.folder / "state/candidates/a/bundle", site.folder / "bundle")
+    shutil.copytree(site.folder / "out/bundle", site.folder / "bundle")
     site.reload() if how == "reload" else (site.kill(), site.start())
     assert_same(next_steps(site), next_steps(promoted))
     site.command("model", "rollback")  # its folder has gone

@@ -11,3 +11,14 @@ patches:
       - op: replace
         path: /spec/template/spec/containers/0/args
         value: [--unit=line1, --unit=line2]
+  - target: { kind: CronJob }
+    patch: |
+      - op: replace
+        path: /spec/jobTemplate/spec/template/spec/containers/0/args
+        value: [--unit=line1, --unit=line2]
+      - op: replace
+        path: /spec/jobTemplate/spec/template/spec/volumes/0/persistentVolumeClaim/claimName
+        value: state-softsensor-north-0
+      - op: replace
+        path: /spec/jobTemplate/spec/template/spec/affinity/podAffinity/requiredDuringSchedulingIgnoredDuringExecution/0/labelSelector/matchLabels/statefulset.kubernetes.io~1pod-name
+        value: softsensor-north-0
