@@ -145,7 +145,8 @@ def _retrain(
     from softsensor.domain.durations import format_time
     from softsensor.workflows import retrain as workflow
 
-    models = replace(models, unit=with_options(models.unit, network, None, budget))
+    if network or budget:
+        models = replace(models, unit=with_options(models.unit, network, None, budget))
     with training_progress(models.name, models.unit.training.epochs) as show:
         result = workflow.retrain(models, folder, made, show)
     manifest = result.bundle.manifest

@@ -72,7 +72,8 @@ class Trial:
         def by_time(tables: RecordTables, kind: str, *columns: str, lead: int | None = None) -> pd.DataFrame:
             return tables.frame(kind, name, ["time", *columns], lead).set_index("time")
 
-        table = by_time(records, "residual", "measured").sort_index().loc[self.start : self.until]
+        # A step may have a lab result as well as a reading.
+        table = by_time(records, "residual", "measured").groupby("time").mean().loc[self.start : self.until]
         table = table.join(by_time(records, "estimate", "value", "lower", "upper"))
         hidden = [by_time(outage.estimates, "estimate", "value") for outage in outages]
         return table.rename(columns={"value": "estimate"}).assign(

@@ -44,7 +44,8 @@ def retrain(models: UnitModels, folder: Path, made: Signature, on_epoch: OnEpoch
     try:
         bundle, compared = _candidate(models, folder, on_epoch)
     except BaseException as error:
-        told = isinstance(error, Exception) and models.register().serving
+        have, needed = collected(models.status(), models.unit)
+        told = isinstance(error, Exception) and (models.register().serving or have >= needed)
         why = str(error) if isinstance(error, UserError) else f"{error!r:.300}."
         with suppress(UserError):
             models.order("end", made, trouble=f"A retraining failed: {why}" if told else "")

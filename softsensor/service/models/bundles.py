@@ -12,18 +12,18 @@ from softsensor.service.storage.store import Notes
 _NOTE = "bundle/"
 
 
-def stored_files(notes: Notes, model_id: str) -> dict[str, bytes] | None:
-    return notes.note(_NOTE + model_id, dict[str, bytes] | None, None)
-
-
 def stored_bundle(notes: Notes, model_id: str) -> Bundle | None:
     """None for one that is gone or damaged."""
     try:
-        files = stored_files(notes, model_id)
+        files = notes.note(_NOTE + model_id, dict[str, bytes], None)
         return unpack_bundle(files) if files else None
     except (Damaged, UserError) as error:
         log.error("A stored model cannot be loaded", id=model_id, error=str(error))
         return None
+
+
+def is_stored(notes: Notes, model_id: str) -> bool:
+    return model_id in notes.note_keys(_NOTE)
 
 
 def store_bundle(notes: Notes, model_id: str, files: dict[str, bytes]) -> None:

@@ -11,7 +11,7 @@ from functools import partial
 from softsensor.bundle.folder import Bundle
 from softsensor.bundle.packing import pack_bundle
 from softsensor.domain.errors import UserError
-from softsensor.service.models.bundles import store_bundle, stored_bundle
+from softsensor.service.models.bundles import is_stored, store_bundle, stored_bundle
 from softsensor.service.models.register import Register
 from softsensor.service.storage.history import History
 from softsensor.service.storage.store import Notes
@@ -32,7 +32,7 @@ def in_service(recipe: Recipe, unit: str, notes: Notes) -> Recipe:
     bundle, and changes nothing else."""
     register, offered = Register.read(notes, unit), recipe.configured
     recipe = replace(recipe, stored_bundle=partial(stored_bundle, notes))
-    if offered and not register.find(offered.manifest.id):
+    if offered and not is_stored(notes, offered.manifest.id):
         store_bundle(notes, offered.manifest.id, pack_bundle(offered))
     epochs = History(notes, unit).epochs()
     if not epochs or (recipe.settings.bundle and not offered):  # it has never run
