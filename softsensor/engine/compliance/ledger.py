@@ -1,5 +1,6 @@
 """A target's operating hours, and the rolling means and yearly masses that are made of them."""
 
+from bisect import bisect_left, insort
 from collections.abc import Iterator
 from itertools import groupby, islice
 from math import fsum
@@ -12,6 +13,7 @@ from softsensor.engine.permit import Quantity, Window
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state import schema
 from softsensor.engine.state.schema import Hour, Result, WindowResult
+from softsensor.engine.values import NEVER
 
 USUAL_DAYS = 30  # what an outlook goes by, and a new limit finds
 _LONGEST_DAY = 25  # hours
@@ -21,9 +23,10 @@ class Ledger:
     def __init__(self, spec: UnitSpec, name: str, state: schema.Ledger) -> None:
         self._state, self._calendar, self._needed = state, Calendar(spec.timezone), spec.averages.min_coverage
         self._mass, windows = spec.targets[name].mass, spec.targets[name].windows
-        self._kg = self._mass.kg if self._mass else 1.0
+        self._kg, self._earlier = (self._mass.kg, self._mass.earlier) if self._mass else (1.0, {})
         lengths = (window.length * (_LONGEST_DAY if window.of == "d" else 1) for window in windows)
         self._kept = max([USUAL_DAYS * _LONGEST_DAY, *lengths])
+        self._starts = sorted(state.hours)
         if not self._mass:
             state.mass_from = None
 
@@ -33,7 +36,12 @@ class Ledger:
         if self._mass and result.emission and (state.mass_from is None or start < state.mass_from):
             state.mass_from = start
         if result.off:
-            return state.hours.pop(start, None) is not None
+            if before:
+                del state.hours[start]
+                self._starts.remove(start)
+            return before is not None
+        if not before:
+            insort(self._starts, start)
         own, counts = result.emission or schema.Emission(), not result.reason or result.high_fault
         state.hours[start] = Hour(
             day, not result.reason, result.value if counts else None, own.kg_an_hour, own.lb_per_mmbtu,
@@ -42,10 +50,10 @@ class Ledger:
         )  # fmt: skip
         return state.hours[start] != before
 
-    def before(self, end: int) -> Iterator[tuple[int, Hour]]:
+    def before(self, end: int, since: int = NEVER) -> Iterator[tuple[int, Hour]]:
         """With their starts, newest first."""
-        hours = self._state.hours
-        return ((start, hours[start]) for start in sorted(hours, reverse=True) if start < end)
+        starts = self._starts[bisect_left(self._starts, since) : bisect_left(self._starts, end)][::-1]
+        return zip(starts, map(self._state.hours.__getitem__, starts), strict=True)
 
     def level(self, hour: Hour, quantity: Quantity) -> float | None:
         if quantity == "mass_rate":
@@ -76,15 +84,16 @@ class Ledger:
         since = oldest.day if window.of == "d" else first
         return WindowResult(since, end, window.limit, mean, valid / len(hours), reason, exceeded)
 
-    def mass_before(self, window: Window, hour: int) -> float:
-        """In that hour's year."""
-        return self._year(window, hour, hour).value or 0.0
+    def mass_before(self, window: Window, hour: int) -> tuple[float, float]:
+        """In that hour's year: what is known, and what the operating time without a mass may have added."""
+        year = self._year(window, hour, hour)
+        total, earlier = year.value or 0.0, self._earlier.get(self._calendar.year(hour)[0], 0.0)
+        return total, (total - earlier) * (1 / year.coverage - 1) if year.coverage else 0.0
 
     def days_before(self, end: int, most: int) -> list[float]:
         """The mass of each 24 hours on record. Operating time whose mass is unknown counts like the rest."""
         days = [0.0] * min(max(end - (self._state.mass_from or end), 0) // DAY, most)
-        hours = [((end - HOUR - start) // DAY, hour) for start, hour in self.before(end)]
-        hours = [(age, hour) for age, hour in hours if age < len(days)]
+        hours = [((end - 1 - start) // DAY, hour) for start, hour in self.before(end, end - len(days) * DAY)]
         covered, operating = (
             fsum(hour.covered for _, hour in hours),
             fsum(hour.operating for _, hour in hours),
@@ -99,13 +108,13 @@ class Ledger:
             total = self._state.years.setdefault(self._calendar.year(start)[0], schema.Year())
             total.kg, total.covered = total.kg + hour.kg, total.covered + hour.covered
             total.operating += hour.operating
-            del self._state.hours[start]
+            del self._state.hours[start], self._starts[0]
 
     def _year(self, window: Window, within: int, end: int) -> WindowResult:
         year, start, _ = self._calendar.year(within)
-        parts: list[Hour | schema.Year] = [hour for time, hour in self.before(end) if time >= start]
+        parts: list[Hour | schema.Year] = [hour for _, hour in self.before(end, start)]
         parts.append(self._state.years.get(year, schema.Year()))
-        earlier = self._mass.earlier.get(year) if self._mass else None
+        earlier = self._earlier.get(year)
         total, operating = fsum(part.kg for part in parts), fsum(part.operating for part in parts)
         total = total / self._kg + (earlier or 0)
         coverage = fsum(part.covered for part in parts) / operating if operating else 1.0

@@ -1,13 +1,13 @@
 """Where a rolling mean is heading by the end of this hour or day, and a year's mass by the year's end.
 
 The hours that have ended weigh most, so no forecast is used. The rest of this hour counts at the level of
-its last minutes, the rest of the day halfway from there to the usual level, and the rest of the year like
+the last half-hour, the rest of the day halfway from there to the usual level, and the rest of the year like
 the last 30 days.
 """
 
 from collections.abc import Iterator
-from itertools import islice, takewhile
-from math import hypot, isnan, nan, sqrt
+from itertools import islice
+from math import hypot, isnan, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,10 @@ from softsensor.engine.permit import Quantity, Window
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.tables.arrays import mean_of, run_starts
 
-_RECENT = 10 * MINUTE
+_RECENT = 30 * MINUTE
 _USUAL_HOURS = 24
 _FEWEST_DAYS = 7  # from which a year is projected
+_SEASON = 0.1  # how far a month's level may be off the rest of the year's, beyond the scatter of its days
 
 
 class _Past(NamedTuple):
@@ -37,11 +38,12 @@ class _Past(NamedTuple):
     start: int
     end: int
     total: float
-    parts: int  # the hours in that; for a year, the days that `usual` rests on
-    last: float  # the newest hour's level
-    usual: float  # for a year, the mass of a day
-    spread: float  # of the hours about that; for a year, of the days
-    change: float  # from one hour to the next
+    parts: int = 0  # the hours in that
+    last: float = nan  # the newest hour's level
+    usual: float = nan  # for a year, the mass of a day
+    spread: float = nan  # of the hours about that; for a year, of the days
+    change: float = nan  # from one hour to the next
+    unknown: float = 0.0  # a guess of the year's mass that is not on record
 
 
 class RollingOutlooks:
@@ -106,6 +108,8 @@ class RollingOutlooks:
         if confidence:
             mean, recent = (nan if isnan(each) else confidence.validated(each) for each in (mean, recent))
         recent = next((level for level in (recent, mean, past.last) if not isnan(level)), nan)
+        if not isnan(past.last):  # it stands in for the part of the half-hour that lay in that hour
+            recent += (past.last - recent) * max(1 - known * HOUR / _RECENT, 0)
         done, ahead = (known / (known + rest), rest / (known + rest)) if known + rest else (0, 0)
         total, hours = past.total + (mean * done if done else 0), past.parts + done + ahead + later
         if past.parts + done:
@@ -124,7 +128,7 @@ class RollingOutlooks:
         if window.of == "year":
             return self._past_of_year(window, hour)
         ledger, (start, end) = self._ledger, self._calendar.around(hour, window.unit)
-        today = takewhile(lambda own: own[0] >= start, ledger.before(hour))
+        today = ledger.before(hour, start)
         hours = [*today, *(own for unit in ledger.last(window, window.length - 1, start) for own in unit)]
         if hours:
             start = hours[-1][1].day if window.of == "d" else hours[-1][0]
@@ -140,21 +144,21 @@ class RollingOutlooks:
 
     def _past_of_year(self, window: Window, hour: int) -> _Past:
         _, start, end = self._calendar.year(hour)
-        total = self._ledger.mass_before(window, hour)
+        total, unknown = self._ledger.mass_before(window, hour)
         days = self._ledger.days_before(hour, USUAL_DAYS)
         if len(days) < _FEWEST_DAYS:
-            return _Past(start, end, total, len(days), nan, nan, nan, nan)
-        return _Past(
-            start, end, total, len(days), nan, float(np.mean(days)), float(np.std(days, ddof=1)), nan
-        )
+            return _Past(start, end, total)
+        usual, spread = float(np.mean(days)), float(np.std(days, ddof=1))
+        return _Past(start, end, total, usual=usual, spread=spread, unknown=unknown)
 
 
 def _project_year(outlook: Outlook, past: _Past, this_hour: list[float], remaining: int) -> None:
     rate, known, _ = this_hour
     outlook.so_far = total = past.total + (rate * known if known else 0)
     outlook.allowed, days = outlook.limit - total, remaining / DAY
-    if not isnan(past.usual):  # the days to come scatter, and their mean is known only from a few
-        _set_band(outlook, total + days * past.usual, past.spread * sqrt(days + days**2 / past.parts), total)
+    if not isnan(past.usual):  # the errors of the days to come do not cancel, as seasons last
+        deviation = days * hypot(past.spread, _SEASON * past.usual)
+        _set_band(outlook, total + past.unknown + days * past.usual, deviation, total)
 
 
 def _set_band(outlook: Outlook, projected: float, deviation: float, least: float) -> None:
