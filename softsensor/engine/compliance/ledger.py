@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from math import fsum
 
-from softsensor.domain.durations import DAY, HOUR
+from softsensor.domain.durations import DAY
 from softsensor.engine.compliance import rules
 from softsensor.engine.compliance.limits import most_within
 from softsensor.engine.compliance.periods import Calendar

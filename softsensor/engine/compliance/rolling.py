@@ -60,8 +60,9 @@ class RollingLimits:
                     yield from self._publish(window, start, self._ledger.result(window, start, end))
 
     def in_silence(self, time: int) -> None:
-        for warning in self._warnings.values():
-            warning.in_silence(time)
+        for window in self._windows:
+            if window.of != "year":
+                self._warnings[window.name].in_silence(time)
 
     def forget(self, before: int) -> None:
         self._ledger.forget(before)

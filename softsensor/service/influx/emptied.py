@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 
 from softsensor.domain.durations import to_time
-from softsensor.domain.records import Average, Record
+from softsensor.domain.records import Average, Record, Rolling
 from softsensor.service.influx.client import InfluxClient
 from softsensor.service.influx.lines import record_lines
 from softsensor.service.logs import log
@@ -18,17 +18,25 @@ async def delete_emptied(client: InfluxClient, records: Iterable[tuple[str, Reco
     """Gives the lines to write again."""
     lines: list[str] = []
     for unit, record in records:
-        if type(record) is Average and record.revision:
-            is_target = unit in hub.units and record.tag in hub.units[unit].engine.spec.targets
-            if record.value is None or (is_target and record.filled is None):
-                lines += record_lines(unit, record)  # a delete that gets no answer may still be done
-                if not await _delete(client, unit, record):
-                    break
+        if isinstance(record, Average | Rolling) and record.revision and _lacks_a_number(unit, record, hub):
+            lines += record_lines(unit, record)  # a delete that gets no answer may still be done
+            if not await _delete(client, unit, record):
+                break
     return lines
 
 
-async def _delete(client: InfluxClient, unit: str, average: Average) -> bool:
-    tags = {"unit": stored_tag(unit), "period": average.period, "tag": stored_tag(average.tag)}
+def _lacks_a_number(unit: str, record: Average | Rolling, hub: Hub) -> bool:
+    numbers = [record.value]
+    targets = hub.units[unit].engine.spec.targets if unit in hub.units else {}
+    if isinstance(record, Average) and (target := targets.get(record.tag)):
+        numbers += [record.filled, *([record.mass_rate] if target.mass else ())]
+        numbers += [record.lb_per_mmbtu] if target.f_factor else ()
+    return None in numbers
+
+
+async def _delete(client: InfluxClient, unit: str, average: Average | Rolling) -> bool:
+    key, name = ("tag", average.tag) if isinstance(average, Average) else ("target", average.target)
+    tags = {"unit": stored_tag(unit), "period": average.period, key: stored_tag(name)}
     for wait in _WAITS:
         await asyncio.sleep(wait)
         reply = await client.delete(average.kind, tags, to_time(average.time))
@@ -36,6 +44,6 @@ async def _delete(client: InfluxClient, unit: str, average: Average) -> bool:
             return True
         if 0 < reply.status < 500 and reply.status != 429:
             break
-    hint = "Its old numbers stay in `average`. Query `average_revision` instead."
+    hint = f"Its old numbers stay in `{average.kind}`. Query `{average.kind}_revision` instead."
     log.warning("InfluxDB did not delete a revised average", unit=unit, error=str(reply), hint=hint)
     return False

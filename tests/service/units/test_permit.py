@@ -4,9 +4,12 @@ import json
 
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 from tests.engine.compliance.stack import same, stack
+from tests.engine.rig import assert_same
 from tests.service.site import in_process, unit
+from tests.service.units.in_process import SETTINGS, Running, between, plant, with_readings
 
 TARGET = """uom = "ppm"
 convert = { oxygen = "O2", reference_oxygen = 15, air_oxygen = 20.9, each = "mean" }
@@ -65,6 +68,38 @@ def test_rates_and_rolling_limits_reach_every_output_and_follow_a_mark(site):
     in_process("export", site.config, "--out", site.folder / "out")
     exported = pd.read_csv(site.folder / "out/rolling.csv").query("period == '1h_mass_rate'")
     same(exported.groupby("time").value.last()[:6], pounds)
+
+    stretch = "--from", "2025-03-03 20:00", "--until", "2025-03-03 20:40"
+    in_process("mark", site.config, "--target", "NOx", *stretch, "--as", "invalid", "--reason", "a leak")
+    site.drain(daemon, ("mqtt", "influxdb"))
+    for query in ("mass_rate FROM average", "value FROM rolling WHERE period = '1h_mass_rate'"):
+        same([row[query.split()[0]] for row in influx.query(f"SELECT {query}")[:5]], pounds[1:])
+
+
+def test_a_later_mark_gives_the_substitutes_and_totals_that_it_would_have_given_on_time(tmp_path):
+    settings = SETTINGS + 'rolling_limits = { "3h" = 140, "2d" = 135 }\n'
+    settings += 'mass = { flow = "air", flow_uom = "kNm3/h", yearly_cap = 20 }\n'
+    rows = with_readings(plant(1500), 700, 790, lambda reading: 3 * reading)
+    for name in ("late", "timely"):
+        (tmp_path / name).mkdir()
+    late, timely = (Running(tmp_path / name, settings) for name in ("late", "timely"))
+    timely.mark(700, 790)
+    timely.feed(rows)
+    late.feed(between(rows, 0, 1450))
+    late.mark(700, 790)
+    late.rework()
+    late.kill_and_start(settings)
+    late.feed(between(rows, 1450, 1500))
+
+    def last(site):
+        windows = {(own.period, own.time): own for own in site.records("rolling")}
+        return [
+            replace(own, revision=0, reason=None) for own in (*windows.values(), *site.averages().values())
+        ]
+
+    assert sum(own.substituted_kg for own in timely.averages().values()) > 1
+    assert_same(last(late), last(timely))
+    assert late.unit.alarms.active.keys() == timely.unit.alarms.active.keys()
 
 
 def test_a_backtest_counts_them(tmp_path):
