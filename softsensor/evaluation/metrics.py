@@ -1,6 +1,6 @@
 """A backtest's scores, as they stand in metrics.json. Each has the last reading's beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -154,7 +154,7 @@ def target_metrics(
         },
         hurst_median=float(hurst.median()) if len(hurst) else None,
         rolling={
-            own.name: _count(rolling[rolling["period"] == own.name], own.limit)
+            own.name: _count_windows(rolling[rolling["period"] == own.name], own.limit)
             for own in spec.targets[name].windows
         },
         mass=_mass(averages[averages["period"] == "1h"]) if spec.targets[name].mass else None,
@@ -197,6 +197,11 @@ def _compare(rows: pd.DataFrame) -> Comparison:
         coverage=coverage(measured, lower, upper),
         width=ratio(width.sum(), len(width)),
     )
+
+
+def _count_windows(windows: pd.DataFrame, limit: float) -> PeriodCounts:
+    """One that is not valid may be over all the same, as a cap is with part of its year on record."""
+    return replace(_count(windows, limit), over_limit=int(windows["exceeded"].sum()))
 
 
 def _mass(hours: pd.DataFrame) -> Mass:

@@ -43,6 +43,7 @@ class _Past(NamedTuple):
     usual: float = nan  # for a year, the mass of a day
     spread: float = nan  # of the hours about that; for a year, of the days
     change: float = nan  # from one hour to the next
+    young: bool = False  # too few hours are on record for a warning
     unknown: float = 0.0  # a guess of the year's mass that is not on record
 
 
@@ -123,6 +124,7 @@ class RollingOutlooks:
             spread, change = (abs(usual) / 10 if isnan(each) else each for each in (past.spread, past.change))
             projected = (total + ahead * recent + later * (recent + usual) / 2) / hours
             _set_band(outlook, projected, hypot(ahead * change, later * spread) / hours, total / hours)
+            outlook.probability = None if past.young else outlook.probability
 
     def _past(self, window: Window, hour: int) -> _Past:
         if window.of == "year":
@@ -140,7 +142,11 @@ class RollingOutlooks:
         spreads = (
             (np.std(usual, ddof=1), np.sqrt(np.mean(np.diff(usual) ** 2))) if len(usual) > 3 else (nan, nan)
         )
-        return _Past(start, end, sum(counted), len(counted), last, mean, *map(float, spreads))
+        wanted = min(window.length * window.unit // HOUR, _USUAL_HOURS) * self._spec.averages.min_coverage
+        spread, change = map(float, spreads)
+        return _Past(
+            start, end, sum(counted), len(counted), last, mean, spread, change, len(usual) + 1 < wanted
+        )
 
     def _past_of_year(self, window: Window, hour: int) -> _Past:
         _, start, end = self._calendar.year(hour)

@@ -66,8 +66,10 @@ def test_a_rolling_limit_is_warned_of_then_exceeded_and_clears():
 
 def test_a_window_that_is_not_valid_is_over_only_if_nothing_could_save_it():
     table = stack(3, "15min")
-    table["NOx"] += np.repeat([100.0, 100, 100], 4)
-    found = last_revisions(run(unit(rolling_limits={"4h": 100}), table), "4h_rolling", "rolling")
+    table["NOx"] += 100
+    records = run(unit(rolling_limits={"4h": 100}), table)
+    found = last_revisions(records, "4h_rolling", "rolling")
+    assert changes(records, "limit_likely_4h_rolling/NOx") == [("03-14 02:00", True)]
     assert found.exceeded.tolist() == [False, False, True] and not found.valid.any()
 
 
