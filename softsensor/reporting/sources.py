@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,9 @@ from softsensor.evaluation.records import FILES, read_table
 from softsensor.evaluation.report import METRICS, REPORT
 from softsensor.reporting.core.facts import Facts, Served
 from softsensor.reporting.core.local import LocalTime
+from softsensor.service.models.register import Register
 from softsensor.service.storage.archive import lasting_records
+from softsensor.service.storage.store import Notes, reading
 from softsensor.service.units.marks import read_facts
 
 _MARGIN = 31 * DAY  # for alarms that were raised before the year, or cleared after the span
@@ -32,7 +35,11 @@ def from_state(state_dir: Path, name: str, unit: UnitSettings, start: int | None
         by_kind[type(record)].append(record)
     alarms = [alarm for alarm in by_kind[Alarm] if to_time(alarm.time) >= (start or 0)]  # each with its end
     records = by_kind[Average], by_kind[Rolling], alarms, by_kind[Acknowledgement]
-    return Facts(name, unit, *records, read_facts(state_dir, name))
+    with reading(state_dir) as db:
+        swaps = Register.read(Notes(db), name).swaps
+    ends = [swap.since or 0 for swap in swaps[1:]]
+    models = [Served(own.id, own.since or 0, end) for own, end in zip_longest(swaps, ends) if own.id]
+    return Facts(name, unit, *records, read_facts(state_dir, name), models)
 
 
 def files_in(folder: Path, name: str) -> list[Path]:
@@ -55,7 +62,14 @@ def from_files(folder: Path, state_dir: Path, name: str, unit: UnitSettings) -> 
     averages, rolling = (_read(folder, kind, [*unit.targets]) for kind in (Average, Rolling))
     alarms, notes = _read(folder, Alarm), _read(folder, Acknowledgement)
     return Facts(
-        name, unit, averages, rolling, alarms, notes, read_facts(state_dir, name), _served(folder, unit.step)
+        name,
+        unit,
+        averages,
+        rolling,
+        alarms,
+        notes,
+        read_facts(state_dir, name),
+        _estimated_by(folder, unit.step),
     )
 
 
@@ -69,7 +83,7 @@ def _read(folder: Path, kind: type[Record], names: Sequence[str] = ()) -> list[A
         raise UserError(f"{path}: {error}. Give the file as backtest or export wrote it.") from None
 
 
-def _served(folder: Path, step: int) -> list[Served]:
+def _estimated_by(folder: Path, step: int) -> list[Served]:
     if not (path := folder / FILES[Estimate]).exists():
         return []
     table = read_table(path, Estimate, ["time", "bundle_id"]).drop_null()

@@ -13,7 +13,7 @@ from pytest import approx
 from softsensor.domain.durations import to_time
 from softsensor.domain.marks import Mark, Signature
 from softsensor.service.units.handling import Ack
-from tests.service.units.in_process import SETTINGS, Running, at, plant, with_readings
+from tests.service.units.in_process import BUNDLE, SETTINGS, Running, at, plant, with_readings
 
 UNIT = '[units.a]\ntopics = "#"\n'
 TEXTS = ["=1+1", '=HYPERLINK("http://x","y")', "{=A1}", "<r><t>x</t></r>", "http://x", "007", "<b>&amp;\x07"]
@@ -176,6 +176,8 @@ def test_the_state_and_its_export_give_the_same_report_every_time(command, ran):
     command("export", *ran, "--out", "exported")
     command("report", *ran, "--records", "exported", "--out", "of-export")
     assert read("first")["targets"] == read("of-export")["targets"]
+    bundle = json.loads((BUNDLE / "manifest.json").read_text())["id"]
+    assert [own["bundle_id"] for own in read("of-export")["models"]] == [bundle]
     nox = read("first")["targets"]["NOx"]
     [high], [outage] = nox["exceedances"], nox["outages"]
     assert at(60) < to_time(datetime.fromisoformat(high["warned"])) < at(120)

@@ -1,13 +1,14 @@
-"""What people have told softsensor about the span."""
+"""What a report rests on besides the readings: marks, factors, lab results and models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
 from softsensor.domain.durations import to_time
 from softsensor.domain.references import Factor, Reference, in_force
-from softsensor.reporting.core.local import Span
+from softsensor.reporting.core.facts import Served
+from softsensor.reporting.core.local import LocalTime, Span
 from softsensor.reporting.core.periods import Gas
-from softsensor.reporting.core.results import Adjustment, MarkLine
+from softsensor.reporting.core.results import Adjustment, MarkLine, Model
 
 
 def marks(gas: Gas, span: Span) -> Iterator[MarkLine]:
@@ -27,6 +28,13 @@ def adjustments(gas: Gas, span: Span) -> Iterator[Adjustment]:
         if factor.start < until and (end is None or end > max(start, factor.start)):
             yield _adjustment(gas, factor, end)
     yield from (_adjustment(gas, own, own.end) for own in known.references if start <= own.start < until)
+
+
+def models(served: Iterable[Served], start: int, until: int, local: LocalTime) -> Iterator[Model]:
+    for own in served:
+        first, stop = max(own.start, start), until if own.until is None else min(own.until, until)
+        if first < stop:
+            yield Model(own.bundle_id, local.of(first), local.of(stop))
 
 
 def _adjustment(gas: Gas, own: Factor | Reference, end: int | None) -> Adjustment:

@@ -13,7 +13,7 @@ from softsensor.reporting.core.facts import Facts
 from softsensor.reporting.core.local import HOUR, LocalTime, Span
 from softsensor.reporting.core.outages import outages
 from softsensor.reporting.core.periods import Gas, hours
-from softsensor.reporting.core.results import Model, Report, Rule, Target
+from softsensor.reporting.core.results import Report, Rule, Target
 from softsensor.reporting.core.totals import subtotals, totals
 from softsensor.reporting.core.verdicts import common, eu_combustion, eu_waste, us
 
@@ -37,11 +37,7 @@ def build(facts: Facts, start: int | None = None, until: int | None = None) -> R
         preset=preset,
         head=settings.report_head,
         targets={gas.name: _target(gas, span, alarms, preset, gases) for gas in gases},
-        models=[
-            Model(own.bundle_id, local.of(max(own.start, start)), local.of(min(own.until, until)))
-            for own in facts.models
-            if own.start < until and own.until > start
-        ],
+        models=[*basis.models(facts.models, max(start, first), min(until, stop), local)],
     )
 
 

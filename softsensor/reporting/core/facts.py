@@ -12,7 +12,7 @@ from softsensor.domain.references import Fact
 class Served(NamedTuple):
     bundle_id: str
     start: int
-    until: int
+    until: int | None  # None while it serves
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from softsensor.service.storage.store import Notes
 
 NOTE = "models/"
 _MOST_TERMS = 20  # of one model
+_MOST_SWAPS = 5000  # two a day, for as long as averages are kept
 
 
 class Term(Struct):
@@ -36,6 +37,11 @@ class Change(Struct):
     rollback: bool = False
 
 
+class Swap(Struct):
+    id: str | None  # of the model that served from then on
+    since: int | None
+
+
 class Register(Struct):
     models: list[Listed] = []  # oldest first
     configured: str | None = None  # what the configuration's `bundle` last held
@@ -44,6 +50,7 @@ class Register(Struct):
     incoming: Change | None = None  # warms up, and then serves
     tried_at: int | None = None  # the unit's newest step when a retraining last began
     training: bool = False  # that one has not reported its end
+    swaps: list[Swap] = []  # for reports, so they outlast the models
 
     @classmethod
     def read(cls, notes: Notes, unit: str) -> "Register":
@@ -70,6 +77,7 @@ class Register(Struct):
             new.terms = [*new.terms[1 - _MOST_TERMS :], Term(change.made, now)]
             new.replaced = new.replaced if change.rollback else self.serving
         self.serving = new.id if new else None
+        self.swaps = [*self.swaps[1 - _MOST_SWAPS :], Swap(self.serving, now)]
         self.candidate = None if self.candidate == self.serving else self.candidate
 
     def trim(self, keep: int) -> None:

@@ -7,9 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from softsensor.bundle.folder import load_bundle, write_bundle
-from softsensor.domain.durations import MINUTE, to_time
+from softsensor.config.settings import load_settings
+from softsensor.domain.durations import MINUTE, to_datetime, to_time
 from softsensor.domain.errors import UserError
 from softsensor.domain.marks import Mark, Signature
+from softsensor.reporting.core.build import build
+from softsensor.reporting.sources import from_state
 from softsensor.service.units import marks
 from tests.engine.rig import assert_same
 from tests.service.models.conftest import CONFIG, NOW, scans, truth
@@ -165,3 +168,18 @@ def test_only_so_many_models_are_kept(copy, retrained):
     kept = [retrained.new, *ids[2:]]
     assert [own.id for own in site.unit.models.register.models] == kept
     assert sorted(site.hub.store.note_keys("bundle/")) == sorted(kept)
+
+
+def test_a_report_names_each_model_for_its_time_even_once_it_has_left_the_list(copy, retrained):
+    site = copy()
+    site.feed(scans(NOW, NOW + 30))
+    site.swap(retrained.new)
+    swapped = site.unit.engine.newest_step
+    site.feed(scans(NOW + 30, NOW + 150))
+    with site.hub.outbox.transaction():
+        del site.unit.models.register.models[0]
+        site.unit.models.save()
+    settings = load_settings(site.config)
+    old, new = build(from_state(settings.state_dir, *settings.pick_one(None), None, None)).models
+    assert (old.bundle_id, new.bundle_id) == (retrained.old, retrained.new)
+    assert old.start < old.until == to_datetime(swapped) == new.start < new.until
