@@ -13,10 +13,15 @@ import pandas as pd
 
 from benchmarks.answers import answer
 from benchmarks.cases import read_plants
-from softsensor.engine.model.correction.corrector import Basis, Corrector, cold_start, predict
-from softsensor.engine.model.correction.features import estimate_feature_count, estimate_features
+from softsensor.engine.model.correction.corrector import Basis, Corrector, predict
+from softsensor.engine.model.correction.features import (
+    estimate_feature_count,
+    estimate_features,
+    operating_points,
+)
 from softsensor.engine.model.correction.kalman import FOR_ESTIMATES
 from softsensor.engine.model.correction.labels import Labels
+from softsensor.engine.model.correction.starts import cold_start
 
 
 def failed_inputs(data: Path, folder: Path) -> None:
@@ -56,8 +61,10 @@ def steady_load(steps: int, step: int = 30_000, inputs: int = 5) -> tuple[float,
         network = levels.mean(axis=1, keepdims=True)
         readings = network[:, 0] + 0.5 + 0.1 * levels[:, 0] + random.normal(0, 0.05, 1000)
         features = estimate_features(levels, np.roll(levels, 1, axis=0), network, numbers * step)
-        basis = Basis(numbers, network, features, np.ones(1000))
-        value = predict(basis, corrector.learn(basis, Labels(numbers + 1, numbers, readings)))[0][:, 0]
+        basis = Basis(numbers, network, features, operating_points(levels, network), np.ones(1000))
+        value = predict(basis, corrector.learn(basis, Labels(numbers + 1, numbers, readings, 0 * readings)))[
+            :, 0
+        ]
         errors.append(float(np.abs(value - readings).mean()))
     return errors[-2], errors[-1]
 

@@ -56,7 +56,7 @@ def engine_maker(
 def _layout(state: object, *keys: str) -> set[tuple[str, tuple[int, ...]]]:
     """The place and shape of each of its arrays."""
     if isinstance(state, msgspec.Struct):
-        state = msgspec.structs.asdict(state) | {"issued": None}
+        state = msgspec.structs.asdict(state) | {"issued": None, "losses": None}
     if isinstance(state, dict):
         return {leaf for key, part in state.items() for leaf in _layout(part, *keys, key)}
     return {("/".join(keys), state.shape)} if isinstance(state, np.ndarray) else set()

@@ -15,7 +15,6 @@ from softsensor.config.training import TrainingSettings
 from softsensor.domain.samples import Floats, Ints
 from softsensor.training.ensemble import Ensemble
 
-BLOCK = 168  # steps that share a free offset
 _PATIENCE = 5
 _EPOCH_BATCHES = (40, 200)  # an epoch is one pass over the rows, within these bounds
 _MAX_VALIDATION = 4096
@@ -27,7 +26,7 @@ _HUBER = 0.25
 class Examples:
     windows: Callable[[Ints, int], Floats]  # by rows and lookback
     labels: Callable[[Ints], Floats]  # [rows, leads, targets], standardised, NaN for none
-    drifts: bool  # each block of steps has a level of its own, which is not the inputs' doing
+    block: int | None  # so many rows share a level of their own, which is not the inputs' doing
 
 
 def best_device() -> torch.device:
@@ -51,7 +50,13 @@ def fit(
     device, random = best_device(), np.random.default_rng(settings.seed)
     model.to(device).train()
     averaged = deepcopy(model).eval()
-    offsets = torch.zeros(int(rows.max()) // BLOCK + 1, 1, len(model.mean), device=device, requires_grad=True)
+    offsets = torch.zeros(
+        int(rows.max()) // examples.block + 1 if examples.block else 0,
+        1,
+        len(model.mean),
+        device=device,
+        requires_grad=True,
+    )
     rate = settings.learning_rate or model.networks[0].learning_rate
     groups: list[dict] = [
         {"params": list(model.parameters())},
@@ -67,8 +72,8 @@ def fit(
         order = np.resize(random.permutation(rows), (batches, settings.batch_size))
         for batch in order:
             predicted = model.standardised(_tensor(examples.windows(batch, model.lookback), device))
-            if examples.drifts:
-                predicted = predicted + offsets[batch // BLOCK]
+            if examples.block:
+                predicted = predicted + offsets[batch // examples.block]
             labels = _tensor(examples.labels(batch), device)
             loss = huber_loss(
                 predicted, torch.where(labels.isnan(), predicted.detach(), labels), delta=_HUBER
@@ -89,8 +94,8 @@ def fit(
             break
     model.load_state_dict(best_weights)
     model.cpu().eval()
-    if examples.drifts:
-        _recentre(model, examples, rows[-4 * BLOCK :])
+    if examples.block:
+        _recentre(model, examples, rows[rows > rows[-1] - 4 * examples.block])
     return best_epoch
 
 
@@ -104,8 +109,8 @@ def _errors(model: Ensemble, examples: Examples, rows: Ints) -> Floats:
 
 def _validation_error(model: Ensemble, examples: Examples, rows: Ints) -> float:
     error = _errors(model, examples, rows)
-    if examples.drifts:  # the correction will take care of each block's level
-        for block in np.split(error, np.flatnonzero(np.diff(rows // BLOCK)) + 1):
+    if examples.block:  # the correction will take care of each block's level
+        for block in np.split(error, np.flatnonzero(np.diff(rows // examples.block)) + 1):
             block -= _median(block)
     return float(np.nanmean(np.abs(error)))
 

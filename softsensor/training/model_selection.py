@@ -17,6 +17,7 @@ from softsensor.training.tasks import Task, Validation
 
 OnEpoch = Callable[[str, int, float], None]  # what is being fitted, the epoch, its validation error
 
+_FEW_READINGS = 100  # too few to choose among networks by; the correction is then a model by itself
 _MAX_BLEND = 4
 _CLEAR_GAIN = 0.99  # a blend must lose by more than this to give way to a smaller one
 _REFIT_SHARE = 0.3  # of the time
@@ -56,6 +57,8 @@ class ModelSelection:
 
     def run(self, lookback: int | None) -> Selected:
         name = self._settings.network
+        if name == "auto" and len(self._task.dataset.read) < _FEW_READINGS:
+            name = NO_NETWORK
         if name == "auto":
             chosen, validation = self._search_all(lookback)
         else:
@@ -115,13 +118,13 @@ class ModelSelection:
         for name, steps in others:
             if self._has_time():
                 self.evaluate(name, steps, share=0.7 if name == "itransformer" else 0.4)
-        ranked = sorted(self.candidates, key=lambda candidate: candidate.validation.error)
+        ranked = sorted(self.candidates, key=lambda candidate: candidate.validation.score)
         blends = [(ranked[:1], ranked[0].validation)]
         for size in range(2, min(_MAX_BLEND, len(ranked)) + 1):
             blend = self._blend([candidate.model for candidate in ranked[:size]])
             blends.append((ranked[:size], self._task.validate(blend)))
-        least = min(validation.error for _, validation in blends)
-        return [blend for blend in blends if blend[1].error * _CLEAR_GAIN <= least][-1]
+        least = min(validation.score for _, validation in blends)
+        return [blend for blend in blends if blend[1].score * _CLEAR_GAIN <= least][-1]
 
     def _search_lookbacks(self, name: str, lookbacks: Sequence[int], share: float) -> Candidate:
         first, *rest = sorted(lookbacks, key=lambda steps: abs(steps - 10))  # the likeliest while time lasts
@@ -129,7 +132,7 @@ class ModelSelection:
             self.evaluate(name, first, share),
             *(self.evaluate(name, steps, share) for steps in rest if self._has_time()),
         ]
-        return min(tried, key=lambda candidate: candidate.validation.error)
+        return min(tried, key=lambda candidate: candidate.validation.score)
 
     def _has_time(self) -> bool:
         enough = time.monotonic() < self._end - (_REFIT_SHARE + 0.05) * self._seconds
@@ -171,6 +174,8 @@ class ModelSelection:
         ]
         if last <= error:
             notes.append(f"The last reading wins: the {task.name} is no better than it.")
+        elif self._settings.network == "auto" and len(self.candidates) == 1 and chosen[0].name == NO_NETWORK:
+            notes.append(f"With under {_FEW_READINGS} readings, no network is tried for the {task.name}.")
         elif self._settings.network == "auto" and chosen[0].name in ("linear", NO_NETWORK):
             notes.append(
                 f"The linear model wins: no deeper network made a better {task.name} than {chosen[0]}."

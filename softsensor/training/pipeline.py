@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 
 from softsensor.config.training import TrainingSettings
 from softsensor.domain.durations import SECOND
 from softsensor.domain.samples import Floats, Ints
-from softsensor.engine.model.correction.corrector import for_bundle
+from softsensor.engine.model.correction.starts import for_bundle
 from softsensor.engine.model.estimator import apply
 from softsensor.engine.state.learned import Correction, Learned
 from softsensor.training.data.dataset import Dataset
@@ -21,6 +22,8 @@ from softsensor.training.tasks import EstimatorTask, ForecasterTask, Task
 
 _ESTIMATOR_SHARE, _FOLD_SHARE = 0.5, 0.08  # of the budget
 _MAX_FORECAST_ROWS = 30_000  # the newest; the correction must run through them all
+_TRIAL_ROWS = 6000  # on which a blend learns whom to trust
+_FEWEST_WARMING = 300  # readings that the slopes learn from, held out or not
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,9 @@ def train_networks(dataset: Dataset, settings: TrainingSettings, on_epoch: OnEpo
     estimation = EstimatorTask(dataset)
     search = ModelSelection(estimation, settings, _ESTIMATOR_SHARE * budget, on_epoch)
     estimator = search.run(settings.lookback)
-    rows = dataset.rows[-_MAX_FORECAST_ROWS:]
+    rows = np.union1d(dataset.rows[-_MAX_FORECAST_ROWS:], dataset.scored[-_TRIAL_ROWS:])
     folds = ModelSelection(estimation, settings, _FOLD_SHARE * budget, on_epoch)
-    estimates = dataset.estimate(_out_of_sample(estimation, estimator, folds, rows), rows)[1]
+    tried, estimates = dataset.estimate(_out_of_sample(estimation, estimator, folds, rows), rows)
     forecasting = ForecasterTask(dataset, rows, estimates.value, estimates.unaided, settings.seed)
     seconds = max(0.95 * (end - time.monotonic()), budget / 4)
     forecaster = ModelSelection(forecasting, settings, seconds, on_epoch).run(settings.forecast_lookback)
@@ -53,7 +56,12 @@ def train_networks(dataset: Dataset, settings: TrainingSettings, on_epoch: OnEpo
         network=_name(estimator),
         forecast_network=_name(forecaster),
         learned=Learned(
-            _initial_correction(estimation, estimator), _initial_correction(forecasting, forecaster)
+            _initial_correction(estimation, estimator, tried),
+            _initial_correction(
+                forecasting,
+                forecaster,
+                forecasting.learned(forecaster.held_out, dataset.scored[-_TRIAL_ROWS:]),
+            ),
         ),
         notes=estimator.notes + forecaster.notes,
     )
@@ -74,12 +82,15 @@ def _out_of_sample(task: EstimatorTask, selected: Selected, folds: ModelSelectio
     return np.concatenate([apply(network, dataset.health, part) for network, part in pairs])
 
 
-def _initial_correction(task: Task, selected: Selected) -> dict[str, Correction]:
-    """The slopes must suit the final network. How far to trust them is known only from held-out steps."""
-    learned = task.validate(selected.model).learned
-    for name, held_out in selected.validation.learned.items():
-        learned[name].intervals, learned[name].bank.loss = held_out.intervals, held_out.bank.loss
-    return {name: for_bundle(each) for name, each in learned.items()}
+def _initial_correction(
+    task: Task, selected: Selected, tried: dict[str, Correction]
+) -> dict[str, Correction]:
+    """The slopes must suit the final network. How far to trust them is known only from networks that were
+    `tried` on steps that they had not seen."""
+    dataset = task.dataset
+    first = min(dataset.held_out[0], dataset.read[-_FEWEST_WARMING:][0])
+    final = task.learned(selected.model, np.intersect1d(dataset.scored[dataset.scored >= first], task.rows))
+    return {name: for_bundle(replace(each, bank=final[name].bank)) for name, each in tried.items()}
 
 
 def _name(selected: Selected) -> str:

@@ -16,6 +16,7 @@ from softsensor.training.ensemble import Ensemble, TorchPredictor
 from softsensor.training.fitting import Examples
 from softsensor.training.networks import Network, Shape
 
+_BLOCK = 168  # readings that share a free offset
 _OUTAGE_SHARE = 0.15  # of the forecaster's windows
 _LONGEST_OUTAGE = 48  # steps
 
@@ -23,7 +24,7 @@ _LONGEST_OUTAGE = 48  # steps
 @dataclass(frozen=True)
 class Validation:
     error: float  # mean absolute, in the targets' standard deviations
-    learned: dict[str, Correction]
+    score: float  # what candidates are ranked by: an estimator's errors in an outage count as well
 
 
 class Task(ABC):
@@ -52,8 +53,11 @@ class Task(ABC):
     def validate(self, model: Ensemble) -> Validation:
         """On the held-out steps, with the correction running from cold, as the engine would run it."""
         rows = self.dataset.held_out
-        predicted, learned = self._predict(TorchPredictor(model), rows)
-        return Validation(self.dataset.error(predicted, rows, self.leads), learned)
+        errors = [self.dataset.error(each, rows, self.leads) for each in self._predict(model, rows)[0]]
+        return Validation(errors[0], float(np.mean(errors)))
+
+    def learned(self, model: Ensemble, rows: Ints) -> dict[str, Correction]:
+        return self._predict(model, rows)[1]
 
     def last_reading_error(self) -> float:
         latest = self.dataset.last_readings(own_step=self.leads[0] > 0)
@@ -63,7 +67,7 @@ class Task(ABC):
         return torch.from_numpy(self.examples.windows(self.rows[-8:], model.lookback)).float()
 
     @abstractmethod
-    def _predict(self, network: TorchPredictor, rows: Ints) -> tuple[Floats, dict[str, Correction]]: ...
+    def _predict(self, model: Ensemble, rows: Ints) -> tuple[list[Floats], dict[str, Correction]]: ...
 
 
 class EstimatorTask(Task):
@@ -72,13 +76,14 @@ class EstimatorTask(Task):
     def __init__(self, dataset: Dataset) -> None:
         super().__init__(dataset)
         self.leads, self.rows = np.array([0]), dataset.rows
-        self.examples = Examples(
-            dataset.health.windows, lambda rows: dataset.labels(rows, self.leads), drifts=True
-        )
+        block = _BLOCK * round(len(dataset.rows) / len(dataset.read))
+        self.examples = Examples(dataset.health.windows, lambda rows: dataset.labels(rows, self.leads), block)
 
-    def _predict(self, network: TorchPredictor, rows: Ints) -> tuple[Floats, dict[str, Correction]]:
-        learned, estimates = self.dataset.estimate(apply(network, self.dataset.health, rows), rows)
-        return estimates.value[:, None], learned
+    def _predict(self, model: Ensemble, rows: Ints) -> tuple[list[Floats], dict[str, Correction]]:
+        learned, estimates = self.dataset.estimate(
+            apply(TorchPredictor(model), self.dataset.health, rows), rows
+        )
+        return [estimates.value[:, None], estimates.unaided[:, None]], learned
 
 
 class ForecasterTask(Task):
@@ -97,7 +102,7 @@ class ForecasterTask(Task):
         random = np.random.default_rng(seed)
         self._outage = random.integers(1, _LONGEST_OUTAGE, len(dataset.table))
         self._outage[random.random(len(dataset.table)) > _OUTAGE_SHARE] = 0
-        self.examples = Examples(self._windows, lambda rows: dataset.labels(rows, self.leads), drifts=False)
+        self.examples = Examples(self._windows, lambda rows: dataset.labels(rows, self.leads), None)
 
     def _windows(self, rows: Ints, lookback: int) -> Floats:
         health, lags, lost = self.dataset.health, self.dataset.lags, self._outage[rows] > 0
@@ -106,13 +111,15 @@ class ForecasterTask(Task):
         windows[lost] = self._past_in_outage.windows(health, rows[lost], lookback, hidden)
         return windows
 
-    def _predict(self, network: TorchPredictor, rows: Ints) -> tuple[Floats, dict[str, Correction]]:
+    def _predict(self, model: Ensemble, rows: Ints) -> tuple[list[Floats], dict[str, Correction]]:
         dataset = self.dataset
         learned: dict[str, Correction] = {}
-        forecaster = Forecaster(dataset.spec, dataset.targets, network, dataset.horizon, learned)
+        forecaster = Forecaster(
+            dataset.spec, dataset.targets, TorchPredictor(model), dataset.horizon, learned
+        )
         readings = dataset.table.readings(dataset.spec, rows)
         no_outage = np.zeros((len(rows), len(dataset.targets)))
         forecasts = forecaster.run(
             dataset.health, self._past, rows, dataset.table.steps[rows], readings, no_outage
         )
-        return forecasts.value, learned
+        return [forecasts.value], learned

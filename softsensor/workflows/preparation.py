@@ -11,7 +11,7 @@ from softsensor.history import History
 from softsensor.history.roles import near_copies
 from softsensor.training.data.table import Table, build_table
 
-FEWEST_READINGS = 70  # steps
+FEWEST_READINGS = 30  # steps
 _TRAINING_SHARE = 0.8  # the rest is left for the backtest
 
 
@@ -38,9 +38,9 @@ def prepare(unit: UnitSettings, history: History, until: int | None = None) -> P
         for start, stop in unit.training.exclude
     ]
     table = build_table(spec, list(dict.fromkeys(names)), history.chunks(), until, unit.horizon, exclude)
-    needed = FEWEST_READINGS + 5 * (unit.horizon + max(map(spec.lag, spec.targets)))
+    reach = unit.horizon + max(map(spec.lag, spec.targets))
     for name, count in zip(table.target_names, (~np.isnan(table.targets)).sum(axis=0), strict=True):
-        if count < needed:
+        if count < (needed := FEWEST_READINGS + 5 * (reach // spec.spacing(name))):
             raise UserError(
                 f"Too little history: {name!r} has believable readings in {count} steps of "
                 f"{format_duration(unit.step)} before {format_time(until)}, and training needs {needed}. "

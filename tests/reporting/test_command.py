@@ -187,7 +187,9 @@ def test_the_state_and_its_export_give_the_same_report_every_time(command, ran):
     issued = issued["2025-03-03 02:59Z":"2025-03-03 03:58Z"]  # what that hour's readings describe
     marked = nox["periods"]["1h"][3]
     assert marked["substitute"] == approx(132, abs=15)
-    assert marked["uncertainty"] > (issued["upper"] - issued["value"]).mean() > 0  # wider, without readings
+    assert (
+        marked["uncertainty"] > (issued["upper"] - issued["lower"]).mean() / 2 > 0
+    )  # wider, without readings
 
 
 def test_text_stays_text_in_the_workbook_and_the_page(command, ran):

@@ -6,10 +6,15 @@ import numpy as np
 
 from softsensor.domain.predictor import Predictor
 from softsensor.domain.samples import Floats, Ints
-from softsensor.engine.model.correction.corrector import Basis, Corrector, Parameters, cold_start, predict
-from softsensor.engine.model.correction.features import estimate_feature_count, estimate_features
+from softsensor.engine.model.correction.corrector import Basis, Corrector, Parameters, interval, predict
+from softsensor.engine.model.correction.features import (
+    estimate_feature_count,
+    estimate_features,
+    operating_points,
+)
 from softsensor.engine.model.correction.kalman import FOR_ESTIMATES
 from softsensor.engine.model.correction.labels import Labels
+from softsensor.engine.model.correction.starts import cold_start
 from softsensor.engine.model.input_health import Health, InputProfile
 from softsensor.engine.model.trained import TargetProfile
 from softsensor.engine.spec import UnitSpec
@@ -23,6 +28,7 @@ class Estimates(Value, frozen=True):
 
     value: Floats
     half_width: Floats
+    skew: Floats  # how far the interval's middle lies above the value, in half-widths
     uncorrected: Floats
     unaided: Floats
     outage_width: Floats
@@ -41,11 +47,9 @@ class Estimator:
         self._inputs, self._targets, self._step, self._learns = inputs, targets, spec.step, not spec.frozen
         self._bounds = tuple(np.transpose([target.bounds(spec) for target in targets]))
         self._mean, self._scale = np.transpose([(target.mean, target.scale) for target in targets])
-        self.correctors = []
+        self.correctors, features = [], estimate_feature_count(len(inputs.names))
         for name in (target.name for target in targets):
-            own = state.setdefault(
-                name, cold_start(FOR_ESTIMATES, 1, estimate_feature_count(len(inputs.names)))
-            )
+            own = state[name] = state.get(name) or cold_start(FOR_ESTIMATES, 1, features)
             self.correctors.append(Corrector(own, np.array([0]), max(spec.lag(name), 1), spec.spacing(name)))
 
     def run(
@@ -59,7 +63,13 @@ class Estimator:
         network, widen = (uncorrected - self._mean) / self._scale, health.widening(rows)
         before, inputs = self._inputs.standardise(health.windows(rows, 2)).swapaxes(0, 1)
         return [
-            Basis(steps, own, estimate_features(inputs, before, own, steps * self._step), widen)
+            Basis(
+                steps,
+                own,
+                estimate_features(inputs, before, own, steps * self._step),
+                operating_points(inputs, own),
+                widen,
+            )
             for own in network.T[..., None]
         ]
 
@@ -67,7 +77,9 @@ class Estimator:
         parameters = []
         for target, corrector, basis in zip(self._targets, self.correctors, bases, strict=True):
             came = readings[target.name]
-            labels = Labels(came.due, came.step, target.standardise(came.value))
+            labels = Labels(
+                came.due, came.step, target.standardise(came.value), came.uncertainty / target.scale
+            )
             parameters.append(corrector.learn(basis, labels[came.teaches & self._learns]))
         return parameters
 
@@ -76,11 +88,13 @@ class Estimator:
     ) -> Estimates:
         """Changes nothing."""
         results = [
-            (*predict(basis, own), own.outage_width) for basis, own in zip(bases, parameters, strict=True)
+            (predict(basis, own), own.unaided, *interval(basis, own), own.outage_share)
+            for basis, own in zip(bases, parameters, strict=True)
         ]
-        value, half_width, unaided, outage_width = np.concatenate(results, axis=2) * self._scale
-        value, unaided = (np.array([value, unaided]) + self._mean).clip(*self._bounds)
-        return Estimates(value, half_width, uncorrected, unaided, outage_width)
+        table = np.concatenate(results, axis=2)
+        value, unaided = (table[:2] * self._scale + self._mean).clip(*self._bounds)
+        half_width = table[2] * self._scale
+        return Estimates(value, half_width, table[3], uncorrected, unaided, half_width * table[4])
 
 
 def apply(network: Predictor, health: Health, rows: Ints) -> Floats:

@@ -7,10 +7,12 @@ import numpy as np
 from softsensor.domain.predictor import Predictor
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.model.correction import seasonal
-from softsensor.engine.model.correction.corrector import Basis, Corrector, cold_start, predict
-from softsensor.engine.model.correction.features import CHANGES, FORECAST_FEATURES, forecast_features
+from softsensor.engine.model.correction.corrector import Basis, Corrector, interval, predict
+from softsensor.engine.model.correction.features import FORECAST_FEATURES, forecast_features
 from softsensor.engine.model.correction.kalman import FOR_FORECASTS
 from softsensor.engine.model.correction.labels import Labels
+from softsensor.engine.model.correction.recent import WINDOW
+from softsensor.engine.model.correction.starts import cold_start
 from softsensor.engine.model.input_health import Health
 from softsensor.engine.model.trained import TargetProfile
 from softsensor.engine.spec import UnitSpec
@@ -51,6 +53,7 @@ class Forecasts(Value, frozen=True):
 
     value: Floats
     half_width: Floats
+    skew: Floats
     cover: tuple[Floats, Floats] | None = None  # as of estimates, with one lead for all
 
 
@@ -71,7 +74,7 @@ class Forecaster:
         self._mean, self._scale = np.transpose([(target.mean, target.scale) for target in targets])
         self._correctors = {}
         for name in (target.name for target in targets):
-            own = state.setdefault(name, cold_start(FOR_FORECASTS, horizon, FORECAST_FEATURES))
+            own = state[name] = state.get(name) or cold_start(FOR_FORECASTS, horizon, FORECAST_FEATURES)
             self._correctors[name] = Corrector(own, self._leads, spec.lag(name), spec.spacing(name))
 
     def run(
@@ -83,26 +86,27 @@ class Forecaster:
         readings: Mapping[str, Readings],
         outage_width: Floats,
     ) -> Forecasts:
-        outputs, recent = [], []
+        outputs, recent, lookback = [], [], self._network.lookback
         for start in range(0, max(len(rows), 1), _BATCH):
-            windows = past.windows(health, rows[start : start + _BATCH], self._network.lookback, self._lags)
-            outputs.append(self._network(windows)[:, : len(self._leads)])
-            recent.append(windows[:, -1 - CHANGES[-1] :, -len(self._targets) :].copy())
+            windows = past.windows(health, rows[start : start + _BATCH], max(lookback, WINDOW), self._lags)
+            outputs.append(self._network(windows[:, -lookback:])[:, : len(self._leads)])
+            recent.append(windows[:, -WINDOW:, -len(self._targets) :].copy())
         in_units = np.concatenate(outputs), np.concatenate(recent), past.estimates[rows]
         network, known, estimates = ((table - self._mean) / self._scale for table in in_units)
         spec, widen, results = self._spec, health.widening(rows), []
         for place, target in enumerate(self._targets):
             name, own = target.name, network[..., place]
             came, profile = readings[name], self._state[name].seasonal
-            labels = Labels(came.at, came.step, target.standardise(came.value))[came.teaches]
+            labels = Labels(
+                came.at, came.step, target.standardise(came.value), came.uncertainty / target.scale
+            )[came.teaches]
             usual = seasonal.learn(profile, labels, steps, self._leads, spec.step, spec.spacing(name))
             features = forecast_features(
-                known[..., place], estimates[:, place], own, usual, steps * spec.step
+                known[:, -lookback:, place], estimates[:, place], own, usual, steps * spec.step
             )
-            basis = Basis(steps, own, features, widen)
+            basis = Basis(steps, own, features, known[..., place], widen)
             parameters = self._correctors[name].learn(basis, labels[:0] if spec.frozen else labels)
-            results.append(predict(basis, parameters)[:2])
-        value, half_width = np.transpose(results, (1, 2, 3, 0)) * self._scale
-        return Forecasts(
-            (value + self._mean).clip(*self._bounds), np.hypot(half_width, outage_width[:, None])
-        )
+            results.append((predict(basis, parameters), *interval(basis, parameters)))
+        value, half_width, skew = np.array(results).transpose(1, 2, 3, 0)
+        value = (value * self._scale + self._mean).clip(*self._bounds)
+        return Forecasts(value, np.hypot(half_width * self._scale, outage_width[:, None]), skew)

@@ -95,7 +95,8 @@ class RecordBuilder:
     def _band(self, results: Estimates | Forecasts) -> Floats:
         """Value, lower and upper along a new first axis."""
         value, half_width, (low, high) = results.value, results.half_width, results.cover or (np.nan, np.nan)
-        band = np.array([value, np.fmin(value - half_width, low), np.fmax(value + half_width, high)])
+        middle = value + results.skew * half_width
+        band = np.array([value, np.fmin(middle - half_width, low), np.fmax(middle + half_width, high)])
         return band[..., self._place].clip(*self._bounds)
 
 

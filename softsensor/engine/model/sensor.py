@@ -12,7 +12,7 @@ from msgspec.structs import astuple, replace
 from softsensor.domain.records import Record
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.alarms import Alarms
-from softsensor.engine.model.correction.corrector import warm_start, with_leads
+from softsensor.engine.model.correction.starts import warm_start, with_leads
 from softsensor.engine.model.estimator import Estimates, Estimator, apply, drivers
 from softsensor.engine.model.forecaster import Forecaster, Forecasts, Past
 from softsensor.engine.model.input_alarms import InputWatch
@@ -123,7 +123,7 @@ class Sensor:
         ):
             records += builder.forecasts(about, readings[name], forecasts)
             records += watch.residuals(readings[name], issued, state.first_step)
-            watch.half_widths.forget(closed.through - REVISION_SPAN // self._spec.step - model.depth)
+            watch.forget(closed.through - REVISION_SPAN // self._spec.step - model.depth)
         return Predictions(self._names, steps, estimates, forecasts, tuple(records))
 
     def _estimate(

@@ -69,8 +69,15 @@ class LevelShifts:
             own, part = slice(done[1], count), basis[done[0] : rows]
             value = target.standardise(came.value[own] / np.where(divisors[own], divisors[own], 1))
             taught = came.teaches[own] & (divisors[own] > 0) & self._learns
-            pieces.append(corrector.learn(part, Labels(came.due[own], came.step[own], value)[taught]))
-            self._corrected.put(part.steps, predict(part, pieces[-1])[0][:, 0] * target.scale + target.mean)
+            pieces.append(
+                corrector.learn(
+                    part,
+                    Labels(came.due[own], came.step[own], value, came.uncertainty[own] / target.scale)[
+                        taught
+                    ],
+                )
+            )
+            self._corrected.put(part.steps, predict(part, pieces[-1])[:, 0] * target.scale + target.mean)
             done[:] = rows, count
 
         def corrected(step: int) -> float:

@@ -25,7 +25,7 @@ class TargetWatch:
         self._target, self._state, self._alarms = target, state, alarms
         self._step, self._lag, self._label = spec.step, max(spec.lag(target.name), 1), spec.label(target.name)
         self._factors = partial(spec.factors, target.name)
-        self.half_widths = Series(state.half_widths)
+        self._half_widths, self._skews = Series(state.half_widths), Series(state.skews)
 
     def residuals(self, came: Readings, estimates: Series, first_step: int) -> list[Residual]:
         state, wanted = self._state, came.step >= first_step
@@ -34,9 +34,10 @@ class TargetWatch:
             steps,
             came.value[wanted] * self._factors(steps),
             estimates.at(steps),
-            self.half_widths.at(steps),
+            self._half_widths.at(steps),
+            self._skews.at(steps),
         )
-        for step, measured, estimate, half_width in zip(
+        for step, measured, estimate, half_width, skew in zip(
             *(column.tolist() for column in columns), strict=True
         ):
             record = Residual(to_datetime(step * self._step), self._target.name, measured, None, None, None)
@@ -49,7 +50,8 @@ class TargetWatch:
                 state.scored = min(state.scored + 1, _MEMORY)
                 state.error += (error - state.error) / state.scored
                 state.last_reading_error += (abs(measured - last) - state.last_reading_error) / state.scored
-                state.coverage += ((error <= half_width) - state.coverage) / state.scored
+                middle = estimate + skew * half_width if skew == skew else estimate
+                state.coverage += ((abs(measured - middle) <= half_width) - state.coverage) / state.scored
             if state.scored:
                 record.rolling_mae, record.rolling_coverage = state.error, state.coverage
                 record.last_reading_mae = state.last_reading_error
@@ -58,8 +60,13 @@ class TargetWatch:
 
     def note(self, steps: Ints, estimates: Estimates, place: int) -> None:
         """The estimates as they were issued."""
-        self.half_widths.put(steps, estimates.half_width[:, place])
+        self._half_widths.put(steps, estimates.half_width[:, place])
+        self._skews.put(steps, estimates.skew[:, place])
         self._watch_drift(steps, estimates.value[:, place] - estimates.uncorrected[:, place])
+
+    def forget(self, before: int) -> None:
+        self._half_widths.forget(before)
+        self._skews.forget(before)
 
     def _watch_drift(self, steps: Ints, corrections: Floats) -> None:
         state, target, name = self._state, self._target, f"drift/{self._target.name}"

@@ -6,6 +6,7 @@ from math import inf
 
 from softsensor.domain.predictor import Predictor
 from softsensor.domain.samples import Floats
+from softsensor.engine.model.correction.recent import WINDOW
 from softsensor.engine.model.input_health import InputProfile
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.state.learned import Learned
@@ -40,4 +41,4 @@ class Model:
     @cached_property
     def depth(self) -> int:
         """The steps before a step that its prediction needs."""
-        return max(self.estimator.lookback, self.forecaster.lookback) + self.inputs.depth
+        return max(self.estimator.lookback, self.forecaster.lookback, WINDOW) + self.inputs.depth

@@ -11,8 +11,9 @@ from softsensor.engine.values import NEVER
 
 Series = dict[int, np.ndarray]  # by first step
 IssuedColumn = Literal[
-    "step", "network", "fresh", "features", "outputs", "blend", "residuals", "blends", "widen", "widths"
-]
+    "step", "network", "features", "fresh", "slowest", "points", "members", "plain", "residuals", "carries",
+    "gate", "bands", "widths",
+]  # fmt: skip
 floats, ints = partial(np.zeros, 0), partial(np.zeros, 0, np.int64)
 
 
@@ -20,13 +21,37 @@ class KalmanBank(Struct):
     slopes: np.ndarray  # [leads, ages, filters + 1, features]; the last filter stays 0, for no correction
     covariance: np.ndarray  # [leads, filters, features, features]
     usual_innovation: np.ndarray  # [leads, filters, 1]
-    loss: np.ndarray  # [leads, ages, filters + 1]
     below_ceiling: np.ndarray  # [leads, filters, features]
     labels: int = 0
 
 
+class Losses(Struct):
+    sums: np.ndarray  # [leads, ages, members]; the filters come first, and the others may be yet to come
+    counts: np.ndarray  # [leads, 1, 1]
+
+
+class Gate(Struct):
+    weights: np.ndarray
+    smoothed: np.ndarray  # their running mean, which is what is used
+    moments: np.ndarray  # Adam's two
+    examples: np.ndarray
+    spacing: int  # the steps between the readings that it began on
+    labels: int = 0
+    steps: int = 0
+
+
+class RecentReadings(Struct):
+    """In order. Before the first stands one whose step is NEVER."""
+
+    step: np.ndarray
+    value: np.ndarray
+    error: np.ndarray  # the network's
+    point: np.ndarray  # the operating point
+    renewed: np.ndarray  # how many of the held copies it renewed
+
+
 class Intervals(Struct):
-    half_width: np.ndarray  # [leads, ages]
+    factor: np.ndarray  # [leads, ages]
     labels: int = 0
 
 
@@ -44,7 +69,10 @@ class SeasonalProfile(Struct):
 
 class Correction(Struct):
     bank: KalmanBank
+    losses: Losses
     intervals: Intervals
+    gate: Gate | None = None
+    recent: RecentReadings | None = None  # only an estimator's
     autoregression: Autoregression = field(default_factory=Autoregression)  # only an estimator's
     seasonal: SeasonalProfile = field(default_factory=SeasonalProfile)  # only a forecaster's
     newest_label: int = NEVER
@@ -65,6 +93,7 @@ class Reading(Struct):
 
 class Supervision(Struct):
     half_widths: Series = {}
+    skews: Series = {}
     recent: list[Reading] = []  # from the last that an estimate could know
     scored: int = 0
     error: float = 0.0

@@ -133,18 +133,35 @@ def _inputs(runs: Old) -> Old:
 
 
 def _correction(old: Old) -> Old:
+    """What was issued is left behind, as it was of other members. Its readings count, but teach nothing."""
     bank = _renamed(old["correction"], usual_innovation="surprise", labels="lessons")
-    new = {
-        "bank": bank | {"below_ceiling": bank.get("walking", np.ones(bank["covariance"].shape[:3], bool))},
-        "intervals": _renamed(old["intervals"], labels="lessons"),
+    estimating = bank["slopes"].shape[1] > 1
+    bank = _bank(bank, [0, 3, 4, 7], 48) if estimating else _bank(bank, [0, 3, 4], 0)
+    # Format 1 had only the sums of the errors, which faded by 0.997 with each label.
+    sums, count = bank["loss"] + 0.5, (1 - 0.997 ** bank["labels"]) / 0.003 + 1
+    factor = old["intervals"]["half_width"] / (2 * sums.min(axis=-1) / count)
+    return {
+        "bank": bank,
+        "losses": {"sums": sums, "counts": np.full((len(sums), 1, 1), count)},
+        "intervals": {"factor": factor, "labels": old["intervals"]["lessons"]},
         "autoregression": _renamed(old["echo"], residuals="recent"),
         "seasonal": old.get("rhythm", {}),
+        "newest_label": old.get("last_lesson", NEVER),  # a bundle has none
     }
-    if "issued" in old:  # a bundle has none
-        columns = {"opinions": "outputs", "plain": "blend", "heard": "residuals"}
-        new["issued"] = {columns.get(name, name): rows for name, rows in old["issued"]["columns"].items()}
-        new["newest_label"] = old["last_lesson"]
-    return new
+
+
+def _bank(old: Old, filters: list[int], features: int) -> Old:
+    """Some of the filters stay, and get more features, of which nothing is known."""
+    more, size = (0, features), old["slopes"].shape[-1]
+    covariance = np.pad(old["covariance"][:, filters], [(0, 0), (0, 0), more, more])
+    covariance[..., size:, size:] = 0.1 * np.eye(features)
+    return old | {
+        "slopes": np.pad(old["slopes"][:, :, [*filters, -1]], [(0, 0)] * 3 + [more]),
+        "covariance": covariance,
+        "usual_innovation": old["usual_innovation"][:, filters],
+        "below_ceiling": np.ones(covariance.shape[:3], bool),
+        "loss": old["loss"][..., [*filters, -1]],
+    }
 
 
 def _target(old: Old, outlooks: Old | None) -> Old:

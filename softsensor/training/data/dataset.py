@@ -29,9 +29,18 @@ class Dataset:
         self._scores = np.vstack([scores, np.full((horizon, len(self.targets)), np.nan)])
 
     @cached_property
+    def read(self) -> Ints:
+        """The rows that have a reading."""
+        return self.labelled(self.rows, np.array([0]))
+
+    @cached_property
+    def scored(self) -> Ints:
+        """The rows whose estimate or forecast meets a reading. No other row teaches anything."""
+        return self.labelled(self.rows, np.arange(self.horizon + 1))
+
+    @cached_property
     def held_out(self) -> Ints:
-        read = self.labelled(self.rows, np.array([0]))
-        return self.rows[self.rows >= read[-min(int(HELD_OUT * len(read)), _MAX_HELD_OUT)]]
+        return self.scored[self.scored >= self.read[-min(int(HELD_OUT * len(self.read)), _MAX_HELD_OUT)]]
 
     def split(self, rows: Ints, leads: Ints) -> tuple[Ints, Ints]:
         """Labelled rows to fit and to validate on. No label of the first is still to come in the second."""

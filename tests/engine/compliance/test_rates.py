@@ -139,7 +139,7 @@ def test_an_outage_is_substituted_with_the_oxygen_of_the_hours_before():
     target = {"convert": {"oxygen": "O2", "reference_oxygen": 11}, "mass": FLOW}
     records = run(engine(model(), target, step="1m", averages={"periods": "24h"}), table)
     hours, day = last_revisions(records, "1h"), last_revisions(records, "24h").iloc[0]
-    estimates = pd.DataFrame([(e.time, e.value, e.upper - e.value) for e in of(records, "estimate")])
+    estimates = pd.DataFrame([(e.time, e.value, (e.upper - e.lower) / 2) for e in of(records, "estimate")])
     estimate, width = (estimates.set_index(0)[column][table.NOx.isna()] for column in (1, 2))
     undone = (21 - table.O2.resample("h").mean()) / 10
     usual = undone.fillna(undone.mean())

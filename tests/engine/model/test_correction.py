@@ -14,20 +14,24 @@ def test_the_bank_follows_the_equations_of_one_filter(cut):
     random, noise = np.random.default_rng(0), np.array([1e-2, 1e-3, 1e-3])
     features = np.column_stack([np.ones(50), random.normal(size=(50, 2))])
     errors, elapsed = features @ [1, 2, -1] + random.standard_t(2, 50), random.integers(1, 4, 50)
+    stated = random.random(50) * (np.arange(50) % 3 == 0)
     slopes, covariance, usual, expected = np.zeros(3), 0.1 * np.eye(3), 0.3, []
-    for row, error, time in zip(features, errors, elapsed, strict=True):
+    for row, error, time, uncertainty in zip(features, errors, elapsed, stated, strict=True):
         expected.append(slopes @ row)
         covariance = covariance + np.diag(noise * time)
         innovation = error - slopes @ row
         usual += 0.01 * (abs(innovation) - usual)
-        gain = min(1, 1.5 * usual / abs(innovation)) * covariance @ row / (1 + row @ covariance @ row)
+        spread = 1 + (uncertainty / usual) ** 2 + row @ covariance @ row
+        gain = min(1, 1.5 * usual / abs(innovation)) * covariance @ row / spread
         slopes, covariance = slopes + gain * innovation, covariance - np.outer(gain, row @ covariance)
 
     design = Design([(1e-3, 1e-2, 0.1)], ages=(0,))
     filters, found = Filters(design, design.fresh(1, 3)), []
     for part in np.split(np.arange(50), [cut]):
         rows, known, before = features[part, None], np.ones((len(part), 1), bool), np.arange(len(part))
-        slopes = filters.learn(before, rows, errors[part, None], known, elapsed[part])
+        slopes = filters.learn(
+            before, rows, errors[part, None], known, elapsed[part], stated[part], 0 * before
+        )
         found += np.vecdot(slopes[:, 0, 0, 0], features[part]).tolist()
     assert found == pytest.approx(expected, abs=1e-6)
 

@@ -4,8 +4,10 @@ import gzip
 import json
 import re
 import sqlite3
+from collections import defaultdict
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from softsensor.domain.durations import parse_time
@@ -15,6 +17,13 @@ from tests.service.site import patched
 from tests.service.storage.keep_format import FOLDER, UNITS, go_on, stored_records
 
 KEPT = sorted(path.name.removesuffix(".db.gz") for path in FOLDER.glob("state-*.db.gz"))
+MODELLED = {  # 0.1.0 blended its corrections otherwise, so these are only near its own
+    "estimate": ("value", "lower", "upper"),
+    "forecast": ("value", "lower", "upper"),
+    "outlook": ("projected", "lower", "upper", "probability", "allowed"),
+    "residual": ("estimate", "rolling_mae", "rolling_coverage"),
+    "average": ("filled",),
+}
 
 
 def put_state(site, name, influx=None):
@@ -60,13 +69,21 @@ def points(lines):
 def assert_goes_on_as_released(site, influx, name):
     found = go_on(site, influx)
     released = json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes()))
-    added = set()
+    added, gaps, corrections = set(), defaultdict(list), []
     for unit in "ab":
         for again in list(raised_anew(found[unit])):
             found[unit].remove(again)
             added.add((f"alarm,unit={unit},name={again['name']}", str(parse_time(again["time"]))))
         for record, expected in zip(comparable(found[unit]), comparable(released[unit]), strict=True):
+            for field in MODELLED.get(record["kind"], ()):
+                if expected[field] is not None and record[field] is not None:
+                    gaps[record["kind"], field].append(abs(record[field] - expected.pop(field)))
+            if expected.get("uncorrected") is not None:
+                corrections.append(abs(record["value"] - expected["uncorrected"]))
             assert {field: record[field] for field in expected} == about(expected, 1e-5)
+    # Had what was learned been lost, the numbers would be off by the whole correction.
+    assert max(gaps["estimate", "value"]) < np.median(corrections)
+    assert max(map(np.median, gaps.values())) < np.median(corrections) / 3
     assert points(found["influxdb"]) - added == points(released["influxdb"])
 
 

@@ -30,7 +30,7 @@ def learn(
     widths = np.concatenate([issued, np.empty((count + 1, *issued.shape[1:]))])
     widths[0] = 1  # stands for all that are unknown, and must only not be zero
     path = widths[earlier:]  # the half-widths after each number of labels
-    path[0] = state.half_width
+    path[0] = state.factor
     rows = np.concatenate([np.arange(earlier), earlier + before])[rows]
     needed = (np.maximum.accumulate(rows.max(axis=1)) - earlier).tolist()
     leads, done = np.arange(issued.shape[1]), 0
@@ -40,5 +40,5 @@ def learn(
         surplus = np.minimum(np.maximum(beyond, -MISS_RATE), 1 - MISS_RATE)
         path[done + 1 : run.stop + 1] = path[done] * np.exp((rates[run] * surplus).cumsum(axis=0))
         done = run.stop
-    state.half_width, state.labels = path[-1].copy(), state.labels + count
+    state.factor, state.labels = path[-1].copy(), state.labels + count
     return path[before]
