@@ -31,7 +31,10 @@ def audit(
     from softsensor.config.settings import load_settings
     from softsensor.evaluation import audit as audits
     from softsensor.evaluation.agreement import INDICATIVE
+    from softsensor.evaluation.audit_report import tables, write_report
+    from softsensor.evaluation.audit_verdict import verdict
     from softsensor.evaluation.records import FILES, RecordTables, read_estimates
+    from softsensor.evaluation.report import trained_until
     from softsensor.evaluation.runs import read_runs
     from softsensor.service.storage.archive import published_records
 
@@ -55,7 +58,9 @@ def audit(
     has_model = name in settings.units and (not unit.bundle or unit.bundle.exists())
     bundle = model_in_use(settings, name) if has_model else None
     manifest = bundle.manifest if bundle else None
-    results = audits.audit(unit, table, estimates, manifest)
+    trained = trained_until(folder if folder.is_dir() else folder.parent) if folder else {}
+    trained |= {manifest.id: manifest.trained_until} if manifest else {}
+    results = audits.audit(unit, table, estimates, manifest, trained)
     if all(result.paired.empty for result in results):
         kept = "" if folder else " The daemon keeps estimates for store.keep_estimates."
         raise UserError(
@@ -63,10 +68,8 @@ def audit(
             f"{format_time(last)}.{kept} {remedy}"
         )
     origin = audits.origin(estimates, first, last + unit.step, manifest if folder else None)
-    audits.write_report(page, name, runs.name, unit.timezone, origin, results)
+    write_report(page, name, runs.name, unit.timezone, origin, results)
     for result in results:
-        for part in audits.tables(result):
+        for part in tables(result):
             part.print()
-        for caution in audits.cautions(result):
-            print(f"{result.label}: {caution}")
-    print(origin, INDICATIVE, f"Printable page: {page}", sep="\n")
+    print(verdict(results), origin, INDICATIVE, f"Printable page: {page}", sep="\n")

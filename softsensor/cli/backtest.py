@@ -33,6 +33,7 @@ def backtest(
     from softsensor.evaluation import summary
     from softsensor.evaluation.records import FILES
     from softsensor.evaluation.report import METRICS, REPORT, write_results
+    from softsensor.evaluation.verdict import verdict
 
     settings = load_settings(config)
     name, unit = marked_unit(settings, unit_name)
@@ -52,7 +53,8 @@ def backtest(
             outages=True,
             on_progress=lambda share: progress.update(task, completed=share),
         )
-        write_results(result, name, unit, out)
+        outcome = verdict(result, unit)
+        write_results(result, name, unit, outcome, out)
     print(f"{name}: {summary.headline(result.metrics, unit.timezone)}\n")
     summary.print_summary(result.metrics, unit)
-    print(*summary.cautions(result.metrics, unit), f"Report: {out / REPORT}", sep="\n")
+    print(outcome, f"Report: {out / REPORT}", sep="\n")

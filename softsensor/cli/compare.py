@@ -62,7 +62,14 @@ def compare(
 
     from softsensor.training.networks import NETWORKS
     from softsensor.workflows import compare as workflow
-    from softsensor.workflows.compare_report import PAGE, SCORES, headline, summaries, write_comparison
+    from softsensor.workflows.compare_report import (
+        PAGE,
+        SCORES,
+        headline,
+        summaries,
+        verdict,
+        write_comparison,
+    )
 
     usual = [each for each in NETWORKS if each in ("linear", "mlp", "itransformer", unit.training.network)]
     models = _names("--network", networks, [*NETWORKS, workflow.ARIMA], also=["auto"]) or usual
@@ -83,6 +90,7 @@ def compare(
     print(f"{name}: {headline(comparison)}\n")
     for table in summaries(comparison, unit):
         table.print()
+    print(verdict(comparison, unit))
     print(f"Every metric and lead: {out / SCORES}\nReport: {out / PAGE}")
 
 

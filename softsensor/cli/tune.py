@@ -54,13 +54,14 @@ def tune(
     from softsensor.workflows import tune as workflow
     from softsensor.workflows.preparation import prepare
     from softsensor.workflows.tune_files import open_storage, write_tuned
-    from softsensor.workflows.tune_report import best_trials, trial_line
+    from softsensor.workflows.tune_report import best_trials, outcome, trial_line
     from softsensor.workflows.variants import with_network
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     network = network or unit.training.network
     if network == "auto":
         print("Tuning the itransformer. --network picks another.", file=sys.stderr)
+    configured = unit.training.network
     unit = with_network(unit, "itransformer" if network == "auto" else network)
     store = open_storage(storage)
     prepared = prepare(unit, unit_history(settings, name, history), end)
@@ -71,4 +72,5 @@ def tune(
     best_trials(tuned).print()
     if out.resolve().parent != config.resolve().parent:
         print(f"Relative paths in {out}, such as the bundle's, now start from {out.parent}.")
-    print(f"The best settings are in {out}. Give it to softsensor train, with the same history.")
+    tuning = unit.training.network
+    print(outcome(tuned, out, "the present settings" if tuning == configured else f"the {tuning}'s defaults"))

@@ -34,9 +34,9 @@ def limit_scores(
     limit: float, averages: pd.DataFrame, outlooks: pd.DataFrame, warnings: pd.DataFrame
 ) -> LimitScores:
     """From the final averages, the outlooks and the warning's changes, all of one target and period."""
+    began = outlooks["time"].min()
     truth = averages[averages["valid"]].set_index("time")["value"]
     outlooks = outlooks[outlooks["period_start"].isin(truth.index)]
-    truth = truth[truth.index.isin(outlooks["period_start"])]
     exceeded = truth.index[truth > most_within(limit)]
     # A period is decided with its last reading, which may come long before its end. That is no warning.
     following = outlooks.groupby("period_start")["time"].shift(-1).fillna(outlooks["period_end"])
@@ -45,6 +45,7 @@ def limit_scores(
     outlooks = outlooks[undecided]
     past_middle = outlooks[2 * outlooks["time"] >= outlooks["period_start"] + outlooks["period_end"]]
     middle = past_middle.drop_duplicates("period_start")
+    middle = middle[middle["period_start"] + middle["period_end"] >= 2 * began]  # else it has no outlook then
     final = truth[middle["period_start"]].to_numpy()
     errors = score_together(final, **{name: middle[name].to_numpy(float) for name in ("projected", "so_far")})
 
@@ -63,12 +64,22 @@ def limit_scores(
             mid_period_mae=mae,
         )
 
-    changes = np.searchsorted(warnings["time"], outlooks["time"], side="right")
     return LimitScores(
         limit=limit,
         periods=len(truth),
         exceeded=len(exceeded),
-        outlook=rule(np.append(False, warnings["active"])[changes], errors["projected"].mae),
+        outlook=rule(_warned(outlooks, warnings), errors["projected"].mae),
         mean_so_far=rule((outlooks["so_far"] > most_within(limit)).to_numpy(), errors["so_far"].mae),
         mid_period_coverage=coverage(final, middle["lower"].to_numpy(float), middle["upper"].to_numpy(float)),
     )
+
+
+def first_warnings(outlooks: pd.DataFrame, warnings: pd.DataFrame) -> dict[int, int]:
+    """By the end of each period that was warned of before it was decided, when that first was."""
+    undecided = outlooks[outlooks["allowed"].notna()]
+    return undecided[_warned(undecided, warnings)].groupby("period_end")["time"].min().to_dict()
+
+
+def _warned(outlooks: pd.DataFrame, warnings: pd.DataFrame) -> np.ndarray:
+    changes = np.searchsorted(warnings["time"], outlooks["time"], side="right")
+    return np.append(False, warnings["active"])[changes]

@@ -13,6 +13,7 @@ from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.compliance.limits import most_within, warning_name
 from softsensor.engine.spec import UnitSpec
 from softsensor.evaluation.agreement import Agreement, Criteria, agreement
+from softsensor.evaluation.exceedances import Exceedance, exceedances
 from softsensor.evaluation.limit_scores import LimitScores, limit_scores
 from softsensor.evaluation.outages import LENGTHS, Outage
 from softsensor.evaluation.records import RecordTables, latest_revisions
@@ -64,6 +65,7 @@ class TargetMetrics:
     agreement: dict[str, Agreement]  # hourly, with the analyser
     averages: dict[str, PeriodCounts]
     warnings: dict[str, LimitScores]  # by period
+    exceedances: list[Exceedance]
     hurst_median: float | None
     rolling: dict[str, PeriodCounts]  # by period
     mass: Mass | None
@@ -127,8 +129,6 @@ def target_metrics(
     averages = latest_revisions(records.frame("average", name))
     rolling = records.frame("rolling", name).drop_duplicates(["time", "period"], keep="last")
     outlooks, alarms = records.frame("outlook", name), records.frame("alarm")
-    # A period that was under way at the start has not been watched from its beginning.
-    outlooks = outlooks[outlooks["period_start"] >= outlooks["time"].min() - unit.step]
     return TargetMetrics(
         uom=spec.tag(name).uom,
         statuses={status: count for status, count in estimates["status"].value_counts().items() if count},
@@ -152,6 +152,7 @@ def target_metrics(
             )
             for period, limit in sorted(unit.targets[name].limits.items())
         },
+        exceedances=list(exceedances(name, spec, records)),
         hurst_median=float(hurst.median()) if len(hurst) else None,
         rolling={
             own.name: _count_windows(rolling[rolling["period"] == own.name], own.limit)

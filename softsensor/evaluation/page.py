@@ -1,5 +1,6 @@
 """A report as one HTML file that needs no internet, and prints."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -12,6 +13,8 @@ from plotly.offline import get_plotlyjs
 
 from softsensor.evaluation.plots import Plot
 from softsensor.evaluation.tables import Cell, Table, cell_text
+
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[ \d:+-]*")  # kept on one line
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ def write_page(path: Path, title: str, subtitle: str, blocks: Iterable[Block]) -
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters |= {"cell": cell_text, "kind": lambda block: type(block).__name__}
+    environment.tests["time"] = lambda cell: isinstance(cell, str) and bool(_TIME.fullmatch(cell))
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     blocks = list(blocks)
     rows = (block if isinstance(block, list | tuple) else [block] for block in blocks)

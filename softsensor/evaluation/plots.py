@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from softsensor.domain.samples import Floats, Ints
+from softsensor.evaluation import thinning
 
-MAX_POINTS = 1500
 INK, BLUE, GREY, RED = "#1c2733", "#1668c1", "#9aa5b1", "#c62f2f"
 COLOURS = (INK, BLUE, "#d9822b", "#1d8a66", "#8a55b5", "#b5446e", "#5aa9c9", GREY)
 _BAND = "rgba(22,104,193,0.16)"
@@ -35,39 +35,40 @@ def over_time(
     y_title: str | None = None,
     band: tuple[str, Floats, Floats] | None = None,
     levels: Mapping[str, float] | None = None,
-    peaks: bool = False,
     note: str = "",
 ) -> Plot:
-    """Lines that break at gaps. A long history is drawn as means of equal spans, or their `peaks`."""
-    frame = pd.DataFrame(dict(enumerate([*series.values(), *(band[1:] if band else ())])), time, dtype=float)
-    spacing = int(np.median(np.diff(np.unique(time)).astype(float))) if len(time) > 1 and np.ptp(time) else 1
-    merged = max(-(-len(time) // MAX_POINTS), 1)
-    if merged > 1:
-        note = (
-            f"{note} Each point is the {'highest' if peaks else 'mean'} of up to {merged:,} values.".strip()
-        )
-        spacing *= merged
-        frame = frame.groupby(time - (time - time.min()) % spacing).agg("max" if peaks else "mean")
-    frame = frame.sort_index().iloc[:: max(len(frame) // (2 * MAX_POINTS), 1)]
-    stamps = frame.index.to_numpy(np.int64)
-    gaps = np.flatnonzero(np.diff(stamps) > 2.5 * spacing) + 1
-    local = pd.to_datetime(np.insert(stamps, gaps, stamps[gaps - 1]), unit="ms", utc=True).tz_convert(
-        timezone
-    )
-    x = np.array(local.strftime("%Y-%m-%d %H:%M:%S"), object)
-    columns = np.insert(frame.to_numpy(), gaps, np.nan, axis=0).T
-    data = [_band(band[0], x, *columns[-2:])] if band else []
+    """Lines that break at gaps. Of a long history, the points that show its extremes."""
+    order = np.argsort(time, kind="stable")
+    time, columns = time[order], np.array([*series.values()], float).reshape(len(series), len(time))[:, order]
+    rows, pause = thinning.extremes(time, columns)
+    if len(rows) < len(time):
+        note = f"{note} {len(rows):,} of {len(time):,} times are drawn, the extremes among them.".strip()
+
+    def clock(at: Ints) -> list[str]:
+        local = pd.to_datetime(time[at], unit="ms", utc=True).tz_convert(timezone)
+        return list(local.strftime("%Y-%m-%d %H:%M:%S"))
+
+    def drawn(*values: Floats) -> list[Any]:
+        """The times and the values, with a blank after each stretch."""
+        pieces = thinning.stretches(time, np.isfinite(np.sum(values, axis=0)), rows, pause)
+        at = np.array([row for piece in pieces for row in (*piece, piece[-1])], int)
+        blank = np.isin(np.arange(len(at)), np.cumsum([len(piece) + 1 for piece in pieces]) - 1)
+        return [np.array(clock(at), object), *(np.where(blank, np.nan, each[at]) for each in values)]
+
+    data = [_band(band[0], *drawn(band[1][order], band[2][order]))] if band else []
     for index, name in enumerate(series):
-        trace = _trace(name, x.tolist(), columns[index], COLOURS[index % len(COLOURS)])
-        known = np.pad(np.isfinite(columns[index]), 1)
+        x, y = drawn(columns[index])
+        trace = _trace(name, x.tolist(), y, COLOURS[index % len(COLOURS)])
+        known = np.pad(np.isfinite(y), 1)
         dotted = known[1:-1] & ((known.sum() < 100) | ~(known[:-2] | known[2:]))  # a lone value draws no line
         if dotted.any():
-            trace |= {"mode": "lines+markers", "marker": {"size": (6 * dotted).tolist(), "opacity": 1}}
+            marker = {"size": (4 * dotted).tolist(), "opacity": 1, "line": {"width": 0}}
+            trace |= {"mode": "lines+markers", "marker": marker}
         data.append(trace)
     layout = _layout(f"time ({timezone})", y_title, hovermode="x unified")
-    layout["xaxis"]["type"] = "date"
+    layout["xaxis"] |= {"type": "date", "tickangle": 0}
     for name, level in (levels or {}).items():
-        ends = [*x[:1], *x[-1:]]
+        ends = clock(np.arange(len(time))[:: max(len(time) - 1, 1)])
         data.append(
             _trace(name, ends, [level] * len(ends), RED, line={"color": RED, "dash": "dash", "width": 1.3})
         )
@@ -83,13 +84,17 @@ def lines(
     y_title: str | None = None,
     note: str = "",
 ) -> Plot:
-    """A few points each, such as an error by lead."""
+    """A few points each, such as an error by lead. Their shapes tell the lines apart on grey paper."""
     data = [
         _trace(name, _numbers(x), y, COLOURS[index % len(COLOURS)], mode="lines+markers")
+        | {"marker": {"size": 7, "symbol": index}}
         for index, (name, y) in enumerate(series.items())
     ]
     layout = _layout(x_title, y_title, hovermode="x unified")
     layout["yaxis"]["rangemode"] = "tozero"
+    layout["xaxis"] |= {"tickvals": _numbers(x)} if len(x) <= 12 else {}
+    # Else a phone's legend would scroll, and a printed one be cut.
+    layout["height"] += 35 * max(len(series) - 3, 0)
     return Plot(title, data, layout, note)
 
 
@@ -99,14 +104,15 @@ def bars(
     series: Mapping[str, Sequence[float | None]],
     *,
     x_title: str | None = None,
+    by_label: Sequence[str] = (),
     note: str = "",
 ) -> Plot:
-    """Lying bars, the first label on top, so that long tag names stay readable."""
+    """Lying bars, the first label on top, so that long tag names stay readable. `by_label` has colours."""
     names = [_text(label) for label in labels]
     colours = COLOURS if len(series) > 1 else (BLUE,)
     data = [
         {"type": "bar", "orientation": "h", "name": _text(name), "x": _numbers(values), "y": names}
-        | {"marker": {"color": colours[index % len(colours)]}}
+        | {"marker": {"color": list(by_label) or colours[index % len(colours)]}}
         for index, (name, values) in enumerate(series.items())
     ]
     height = max(130 + len(labels) * (8 + 12 * len(series)), 300)
@@ -122,9 +128,10 @@ def parity(
     data, ends = [], []
     for index, (name, (x, y)) in enumerate(pairs.items()):
         rows = np.flatnonzero(np.isfinite(x + y))
-        if len(rows) > MAX_POINTS:  # evenly by rank, which keeps both extremes
-            note = f"{note} {MAX_POINTS:,} of {len(rows):,} points are drawn.".strip()
-            rows = rows[np.argsort(x[rows])][np.linspace(0, len(rows) - 1, MAX_POINTS).astype(int)]
+        count, rows = len(rows), rows[thinning.scattered(x[rows], y[rows])]
+        if len(rows) < count:
+            sample = f"the {thinning.LARGEST_ERRORS} largest errors, and a sample of the rest"
+            note = f"{note} Of {count:,} points, {sample}.".strip()
         colour, few = COLOURS[(index + 1) % len(COLOURS)], len(rows) < 100
         marker = {"color": colour, "size": 8 if few else 4, "opacity": 0.8 if few else 0.4}
         data.append(_trace(name, _numbers(x[rows]), y[rows], colour, mode="markers", marker=marker))
@@ -145,7 +152,8 @@ def heat_map(title: str, rows: Sequence[str], columns: Sequence[str], values: Fl
         "text": values.round(3).tolist(),
         "texttemplate": "%{text:.3f}",
         "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>",
-        "colorscale": [[0, "#ffffff"], [1, BLUE]],
+        "colorscale": [[0, "#f3f7fc"], [1, "#86b9f0"]],
+        "textfont": {"color": INK},
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
@@ -193,9 +201,10 @@ def _layout(x_title: str | None, y_title: str | None, **more: Any) -> Json:
     return {
         "xaxis": axis(x_title),
         "yaxis": axis(y_title),
-        "height": 320,
+        "height": 275,  # two fit a lying A4
         "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#46535f"},
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        # Tied to the figure's top, since margins settle too late for a printout.
+        "legend": {"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "traceorder": "normal"},
         "showlegend": True,
     } | more

@@ -103,7 +103,10 @@ def latest_revisions(averages: pd.DataFrame) -> pd.DataFrame:
 
 def read_estimates(folder: Path) -> pd.DataFrame:
     path = folder if folder.is_file() else folder / FILES[Estimate]
-    return _frame(read_table(path, Estimate, ["time", "target", "value", "uncorrected", "bundle_id"]))
+    with path.open("rb") as file:
+        uom = ["uom"] * (b"uom" in file.readline(10_000))
+    frame = _frame(read_table(path, Estimate, ["time", "target", "value", "uncorrected", "bundle_id", *uom]))
+    return frame if uom else frame.assign(uom=None)
 
 
 def read_table(

@@ -1,6 +1,7 @@
 """A backtest's folder: record files, metrics.json and report.html."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +15,24 @@ from softsensor.evaluation import plots, summary
 from softsensor.evaluation.agreement import INDICATIVE, agreement_table
 from softsensor.evaluation.backtest import Backtest
 from softsensor.evaluation.metrics import Readings, TargetMetrics
-from softsensor.evaluation.page import Block, Heading, Notice, Tile, write_page
+from softsensor.evaluation.misses import stretch_table, worst_stretches
+from softsensor.evaluation.page import Block, Heading, Tile, Verdict, write_page
 from softsensor.evaluation.records import RecordTables, latest_revisions
 from softsensor.evaluation.scores import ratio
 from softsensor.evaluation.tables import Cell, Table, cell_text, percent
 
 CLOSE_UP_STEPS = 150  # on either side
+AROUND_A_MISS = 40  # steps, likewise
 MAX_ALARM_ROWS = 40
 METRICS, REPORT = "metrics.json", "report.html"
 
 
-def write_results(result: Backtest, name: str, unit: UnitSettings, folder: Path) -> None:
+def write_results(result: Backtest, name: str, unit: UnitSettings, verdict: Verdict, folder: Path) -> None:
     records, metrics = result.records, result.metrics
     records.write(folder)
     document = {"unit": name} | msgspec.to_builtins(metrics)
     (folder / METRICS).write_bytes(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
-    blocks: list[Block] = [Notice(text) for text in summary.cautions(metrics, unit)]
+    blocks: list[Block] = [verdict]
     for target, scores in metrics.targets.items():
         blocks.append(Heading(summary.titled(unit.label(target), scores.uom)))
         if scores.statuses:
@@ -38,6 +41,20 @@ def write_results(result: Backtest, name: str, unit: UnitSettings, folder: Path)
         blocks += _hurst(records, target, unit.timezone)
     blocks += [Heading("Alarms"), _alarms(records, to_time(metrics.end), unit.timezone), INDICATIVE]
     write_page(folder / REPORT, f"Backtest of {name}", summary.headline(metrics, unit.timezone), blocks)
+
+
+def trained_until(folder: Path) -> dict[str, int]:
+    """Where a backtest wrote the folder, the end of its bundle's training, by the bundle's id."""
+    try:
+        found = msgspec.json.decode((folder / METRICS).read_bytes(), type=_Trained)
+    except (FileNotFoundError, msgspec.DecodeError):  # an export, or a backtest without a bundle
+        return {}
+    return {found.bundle_id: to_time(found.trained_until)}
+
+
+class _Trained(msgspec.Struct):
+    bundle_id: str
+    trained_until: datetime
 
 
 def _tiles(scores: TargetMetrics) -> list[Tile]:
@@ -76,6 +93,16 @@ def _estimates(
 
     yield _tiles(scores)
     yield trend("Readings and estimates", rows)
+    if len(stretches := worst_stretches(rows)):
+        yield stretch_table(stretches, unit.timezone)
+        margin = AROUND_A_MISS * unit.step
+        yield [
+            trend(
+                f"Around {summary.local(to_datetime(own.time), unit.timezone)}",
+                rows[rows["time"].between(own.first - margin, own.last + margin)],
+            )
+            for own in stretches.itertuples()
+        ]
     if len(rows) > 4 * CLOSE_UP_STEPS and rows["measured"].notna().any():
         peak = int(rows["measured"].argmax())
         around = rows[max(peak - CLOSE_UP_STEPS, 0) : peak + CLOSE_UP_STEPS]
@@ -112,7 +139,7 @@ def _estimates(
         columns = {label.replace("_", " "): one for label, one in scores.agreement.items()}
         note = "Hourly means, in the manner of EPA PS-16 and 40 CFR 75.41, which asks for 720 hours."
         note += " The correction learns from this analyser, so its own column flatters it."
-        yield agreement_table("Agreement with the analyser", columns, note, with_correlation=True)
+        yield agreement_table("Agreement with the analyser", columns, note)
 
 
 def _averages(records: RecordTables, name: str, scores: TargetMetrics, timezone: str) -> Iterator[Block]:
@@ -121,6 +148,8 @@ def _averages(records: RecordTables, name: str, scores: TargetMetrics, timezone:
     yield summary.average_table("Averages", scores)
     if scores.warnings:
         yield summary.warning_table("Limit warnings", scores)
+    for period in dict.fromkeys(own.period for own in scores.exceedances):
+        yield summary.exceedance_table(scores, period, timezone)
     averages = latest_revisions(records.frame("average", name))
     for period in sorted(scores.averages, key=parse_duration):
         rows, limit = averages[averages["period"] == period], scores.averages[period].limit
@@ -136,7 +165,6 @@ def _averages(records: RecordTables, name: str, scores: TargetMetrics, timezone:
             timezone=timezone,
             y_title=scores.uom,
             levels=None if limit is None else {"limit": limit},
-            peaks=True,
         )
 
 
@@ -153,18 +181,21 @@ def _hurst(records: RecordTables, name: str, timezone: str) -> Iterator[Block]:
 
 def _alarms(records: RecordTables, end: int, timezone: str) -> Block:
     rows: list[list[Any]] = []
-    for name, changes in records.frame("alarm").groupby("name", observed=True):
+    alarms = records.frame("alarm")
+    # One limit alarm may last for several periods, so its count would contradict their list.
+    of_limits = alarms["name"].astype(str).str.startswith("limit_")
+    for name, changes in alarms[~of_limits].groupby("name", observed=True):
         raised = changes[changes["active"]]
         if len(raised):
             lasted = np.diff(changes["time"], append=max(end, changes["time"].max()))[changes["active"]].sum()
             first = summary.local(to_datetime(raised["time"].iloc[0]), timezone)
             rows.append([name, raised["message"].iloc[0], first, len(raised), lasted / HOUR])
     if not rows:
-        return "No alarm was raised."
+        return "Only limit alarms were raised." if of_limits.any() else "No alarm was raised."
     rows.sort(key=lambda row: -row[-1])
     note = (
         f"The {MAX_ALARM_ROWS} longest of {len(rows)}. " * (len(rows) > MAX_ALARM_ROWS)
-        + "alarms.csv has every change."
+        + "alarms.csv has every change, and the limits' alarms."
     )
     columns = ["alarm", "first message", "first raised", "times", "hours active"]
-    return Table("Alarms raised", columns, rows[:MAX_ALARM_ROWS], note, words=2)
+    return Table("Alarms, apart from limits", columns, rows[:MAX_ALARM_ROWS], note, words=2)

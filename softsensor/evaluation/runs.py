@@ -37,9 +37,10 @@ _STANDARD = re.compile(r"standard|k\s*=\s*1(?![.,]?\d*[1-9])", re.IGNORECASE)
 
 
 def read_runs(path: Path, unit: UnitSettings) -> pd.DataFrame:
-    """Columns start and end (milliseconds), target, value, level and sheet."""
+    """Columns start and end (milliseconds), target, value, level, sheet, and stated_in (a heading)."""
     cells = _cells(path, unit)
     runs = _runs(path, cells, unit)
+    runs["stated_in"] = cells["stated_in"]
     _refuse(path, cells, runs["end"] == runs["start"], "end", "which is not after its start. Mend either.")
     return runs
 
@@ -130,6 +131,7 @@ def _listed(sheet: Sheet) -> pd.DataFrame | None:
         rows = [list(cells.values()) for piece in pieces for cells in piece.table.to_pylist()]
         texts = [["" if cell is None else str(cell).strip() for cell in cells] for cells in rows]
         frame = pd.DataFrame(texts, columns=names, dtype=str)[[name for name in names if name]]
+        frame = frame.assign(stated_in=row[names.index("value")])
         if "time" in frame:
             frame = frame.assign(start=frame["time"], end=frame["time"].where(frame["target"] != "", ""))
         if "uncertainty" in frame:

@@ -5,9 +5,11 @@ from zoneinfo import ZoneInfo
 
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.durations import parse_duration
-from softsensor.evaluation.metrics import Comparison, Metrics, TargetMetrics
+from softsensor.evaluation.metrics import Comparison, Metrics, PeriodCounts, TargetMetrics
 from softsensor.evaluation.scores import Scores, ratio
-from softsensor.evaluation.tables import ABSENT, Cell, Table, cell_text, percent
+from softsensor.evaluation.tables import ABSENT, Cell, Table, apart, cell_text, exact, percent
+
+MAX_EXCEEDANCES = 40  # rows for each limit
 
 
 def local(moment: datetime, timezone: str) -> str:
@@ -18,36 +20,6 @@ def headline(metrics: Metrics, timezone: str) -> str:
     model = f"{metrics.network} bundle {metrics.bundle_id}" if metrics.bundle_id else "no bundle"
     span = f"{local(metrics.start, timezone)} to {local(metrics.end, timezone)} ({timezone})"
     return f"{span}, steps of {metrics.step}, {model}"
-
-
-def cautions(metrics: Metrics, unit: UnitSettings) -> list[str]:
-    found = []
-    if metrics.trained_until is None:
-        found.append("Without a bundle there are no estimates or forecasts. `softsensor train` makes one.")
-    elif metrics.start < metrics.trained_until:
-        until = local(metrics.trained_until, unit.timezone)
-        found.append(f"The bundle was trained on rows up to {until}, so scores before then flatter it.")
-    for tag, target in metrics.targets.items() if metrics.bundle_id else ():
-        name = unit.label(tag)
-        model, last = target.estimate.model.mae, target.estimate.last_reading.mae
-        if model is None or last is None:
-            found.append(
-                f"{name}: no step has both an estimate and a believable reading, so nothing is scored."
-            )
-        elif model >= last:
-            found.append(
-                f"{name}: while the analyser works, its last reading is as good as the estimate or better."
-            )
-        steps = sum(target.statuses.values())
-        for status in ("inputs_missing", "inputs_degraded", "out_of_range"):
-            if (count := target.conditions.get(status, 0)) > steps / 10:
-                found.append(
-                    f"{name}: {count / steps:.0%} of the steps are {status}. alarms.csv names the inputs."
-                )
-    if metrics.dropped_samples:
-        counts = ", ".join(f"{count:,} {reason}" for reason, count in metrics.dropped_samples.items())
-        found.append(f"Samples dropped: {counts}.")
-    return found
 
 
 def titled(name: str, uom: str | None) -> str:
@@ -114,7 +86,7 @@ def lead_table(title: str, target: TargetMetrics) -> Table:
 def average_table(title: str, target: TargetMetrics) -> Table:
     averages = sorted(target.averages.items(), key=lambda item: parse_duration(item[0]))
     rows = [
-        [period, one.periods, one.valid, one.highest, one.limit, one.over_limit]
+        [period, one.periods, one.valid, _highest(one), exact(one.limit), one.over_limit]
         for period, one in (*averages, *target.rolling.items())
     ]
     note = ""
@@ -124,7 +96,32 @@ def average_table(title: str, target: TargetMetrics) -> Table:
             f"{mass.substituted_kg_uncertainty:.2g} kg substituted. "
             f"That of {mass.hours_unknown:.1f} operating hours is unknown."
         )
-    return Table(title, ["period", "averages", "valid", "highest valid", "limit", "over limit"], rows, note)
+    return Table(
+        title, ["period", "averages", "valid", "highest valid", "limit", "valid and over"], rows, note
+    )
+
+
+def _highest(counts: PeriodCounts) -> Cell:
+    if counts.highest is None or counts.limit is None:
+        return counts.highest
+    return apart(counts.highest, counts.limit)[0]
+
+
+def exceedance_table(target: TargetMetrics, period: str, timezone: str) -> Table:
+    found = [own for own in target.exceedances if own.period == period]
+    highest = sorted(found, key=lambda own: -own.value)[:MAX_EXCEEDANCES]
+    rows = [
+        [
+            local(own.time, timezone),
+            local(own.warned, timezone) if own.warned else "no warning",
+            "yes" if own.valid else f"no: {own.reason}",
+            apart(own.value, own.limit, 4)[0],
+        ]
+        for own in sorted(highest, key=lambda own: own.time)
+    ]
+    note = f"The {len(rows)} highest of {len(found):,}; metrics.json has all." * (len(rows) < len(found))
+    title = f"Over the {period} limit of {exact(found[0].limit)}"
+    return Table(title, ["period from", "warned at", "valid", "value"], rows, note, words=3)
 
 
 def warning_table(title: str, target: TargetMetrics) -> Table:

@@ -26,6 +26,25 @@ def cell_text(cell: Cell) -> str:
     return f"{cell:#.3g}".rstrip(".") if cell else "0"
 
 
+def exact(value: float | None) -> str:
+    """A figure that someone gave, such as a limit, with all its digits."""
+    return ABSENT if value is None else f"{value:,.10g}"
+
+
+def figure(value: float) -> str:
+    """A mean that is to be checked by hand, to five digits."""
+    return exact(float(f"{value:.5g}")) if math.isfinite(value) else ABSENT
+
+
+def apart(value: float, bound: float, digits: int = 3) -> tuple[str, str]:
+    """Both, with as many digits as show on which side of its bound the value lies."""
+    decimals = max(digits - 1 - math.floor(math.log10(abs(value) or abs(bound) or 1)), 0)
+    decimals = min(decimals, digits + 3)
+    while value != bound and round(value, decimals) == round(bound, decimals) and decimals < 15:
+        decimals += 1
+    return f"{value:z,.{decimals}f}", f"{bound:z,.{decimals}f}"
+
+
 def percent(share: float | None, digits: int = 1) -> str:
     return ABSENT if share is None else f"{100 * share:.{digits}f} %"
 

@@ -18,6 +18,7 @@ from softsensor.training.tasks import Task, Validation
 OnEpoch = Callable[[str, int, float], None]  # what is being fitted, the epoch, its validation error
 
 _FEW_READINGS = 100  # too few to choose among networks by; the correction is then a model by itself
+TIME_RAN_SHORT = "Time ran short"  # how the note on that begins
 _MAX_BLEND = 4
 _CLEAR_GAIN = 0.99  # a blend must lose by more than this to give way to a smaller one
 _REFIT_SHARE = 0.3  # of the time
@@ -181,5 +182,5 @@ class ModelSelection:
                 f"The linear model wins: no deeper network made a better {task.name} than {chosen[0]}."
             )
         if self._skipped_some or any(candidate.cut_short for candidate in chosen):
-            notes.append(f"Time ran short for the {task.name}. A larger --budget may give a better one.")
+            notes.append(f"{TIME_RAN_SHORT} for the {task.name}. A larger --budget may give a better one.")
         return notes

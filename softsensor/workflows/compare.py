@@ -21,6 +21,7 @@ from softsensor.evaluation.scores import last_reading, score
 from softsensor.history import History
 from softsensor.training.arima import arima_forecasts
 from softsensor.training.data.table import Table
+from softsensor.training.model_selection import TIME_RAN_SHORT
 from softsensor.training.networks import NO_NETWORK
 from softsensor.workflows.preparation import Prepared, prepare
 from softsensor.workflows.train import train_prepared
@@ -38,6 +39,7 @@ class Entry:
     seed: int | None = None
     inputs: int | None = None
     training_seconds: float | None = None
+    cut_short: bool = False  # by the budget
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,10 @@ def _train_and_test(
     with TemporaryDirectory() as folder:
         manifest = train_prepared(variant, prepared, Path(folder) / "bundle")
         seconds, bundle = time.monotonic() - started, load_bundle(Path(folder) / "bundle")
-    entry = replace(entry, inputs=len(manifest.inputs), training_seconds=round(seconds, 2))
+    cut_short = any(note.startswith(TIME_RAN_SHORT) for note in manifest.notes)
+    entry = replace(
+        entry, inputs=len(manifest.inputs), training_seconds=round(seconds, 2), cut_short=cut_short
+    )
     return entry, backtest(variant, history, bundle).records
 
 

@@ -1,16 +1,19 @@
 """A search's trials in words."""
 
+import math
+from pathlib import Path
+
 from optuna.trial import FrozenTrial, TrialState
 
-from softsensor.evaluation.tables import Cell, Table, cell_text
+from softsensor.evaluation.tables import Cell, Table, apart, cell_text
 from softsensor.workflows.tune import Tuned
 
 _SHOWN = 5
 
 
 def trial_line(trial: FrozenTrial) -> str:
-    outcome = f"RRMSE {cell_text(trial.value)}" if trial.state == TrialState.COMPLETE else "stopped early"
-    return f"trial {trial.number}: {outcome}; {_settings(trial)}"
+    result = f"RRMSE {cell_text(trial.value)}" if trial.state == TrialState.COMPLETE else "stopped early"
+    return f"trial {trial.number}: {result}; {_settings(trial)}"
 
 
 def best_trials(tuned: Tuned) -> Table:
@@ -28,6 +31,26 @@ def best_trials(tuned: Tuned) -> Table:
         "Scored on the newest training rows, so the best is flattered. A backtest gives the fair score.",
         words=2,
     )
+
+
+def outcome(tuned: Tuned, out: Path, start: str) -> str:
+    """`start` names the first trial's settings."""
+    finished = [trial for trial in tuned.trials if trial.state == TrialState.COMPLETE]
+    first = min((trial.values[0] for trial in finished if not trial.params), default=math.inf)
+    best, last = tuned.best.values[0], tuned.best.user_attrs["last_reading"]
+    if best < first:
+        gain = "{} against {}".format(*apart(best, first)) if first < math.inf else cell_text(best)
+        text = f"Trial {tuned.best.number} beat {start}: RRMSE {gain}. Its settings are in {out}. "
+        text += "Give that to softsensor train, with the same history."
+    elif tried := sum(bool(trial.params) for trial in tuned.trials):
+        text = (
+            f"Nothing beat {start} in {tried} other trial(s), so {out} keeps them. Run it again to search on."
+        )
+    else:
+        text = (
+            f"Nothing beat {start}, as no others were tried, so {out} keeps them. Run it again to search on."
+        )
+    return text + "\nThe last reading is better than every trial." * (last < best)
 
 
 def _settings(trial: FrozenTrial) -> str:

@@ -15,6 +15,8 @@ UNIT = (
     '[units.a]\ntopics = "#"\nstep = "10m"\ntimezone = "Europe/Berlin"\n[units.a.targets.NOx]\nuom = "ppm"\n'
 )
 HEADER = "start,end,target,value,load level\n"
+OF_RUNS = {"target": "NOx", "stated_in": ""}
+OF_ESTIMATES = {"target": "NOx", "bundle_id": "b1", "uom": None}
 NOISE = [1, -1, 1, -1, 0, 1, -1, 1, -1]
 
 
@@ -52,11 +54,13 @@ def test_worked_audit(stack_test, command, tmp_path, browser):
     # The confidence coefficient is 2.306 / 3 = 0.769, and the levels are 150, 200 and 250.
     for line in (
         "relative accuracy, at every level pass FAIL",
-        "bias test, at every level pass FAIL",
+        "bias, at the level 'mid' none factor 1.176",
+        "Pass: the estimates agree with the runs.",
+        "the network would fail: relative accuracy.",
         "F-test, at every level pass pass",
         "relative accuracy 0.512 % 0.384 % 0.307 %",
         "relative accuracy 20.5 % 15.4 % 12.3 %",
-        "bias factor 1.250 1.176 1.136",
+        "bias factor – 1.176 –",
         "indicative",
         "from the bundle b1",
     ):
@@ -71,7 +75,7 @@ def test_steps_count_by_their_overlap_and_a_thinly_covered_run_is_left_out(unit)
         {"start": [5 * MINUTE, 10 * MINUTE], "end": [20 * MINUTE, 30 * MINUTE], "value": 1.0, "level": "a"}
     )
     estimates = pd.DataFrame({"time": [10 * MINUTE, 20 * MINUTE], "value": [30.0, 60], "uncorrected": 0.0})
-    (result,) = audit(unit, runs.assign(target="NOx"), estimates.assign(target="NOx"))
+    (result,) = audit(unit, runs.assign(**OF_RUNS), estimates.assign(**OF_ESTIMATES))
     assert (result.paired["corrected"].tolist(), result.runs["coverage"].tolist()) == ([50], [1, 0.5])
 
 
@@ -83,7 +87,7 @@ def test_a_reading_a_step_counts_for_the_same_time_as_in_an_average(tmp_path, ke
     runs = pd.DataFrame({"start": [10 * MINUTE], "end": 20 * MINUTE, "value": 1.0, "level": "a"})
     estimates = pd.DataFrame({"time": [10 * MINUTE, 20 * MINUTE], "value": [30.0, 60], "uncorrected": 0.0})
     unit = load_settings(tmp_path / "p.toml").units["a"]
-    (result,) = audit(unit, runs.assign(target="NOx"), estimates.assign(target="NOx"))
+    (result,) = audit(unit, runs.assign(**OF_RUNS), estimates.assign(**OF_ESTIMATES))
     assert result.paired["corrected"].tolist() == [expected]
 
 
@@ -118,7 +122,7 @@ def test_runs_as_a_german_spreadsheet_saves_them(unit, tmp_path):
     (tmp_path / "runs.csv").write_bytes(text.encode("cp1252"))
     start = parse_time("2025-03-14T08:00Z")
     assert read_runs(tmp_path / "runs.csv", unit).values.tolist() == [
-        [start, start + 21 * MINUTE, "NOx", 1204.5, "all", ""]
+        [start, start + 21 * MINUTE, "NOx", 1204.5, "all", "", "Value (ppm)"]
     ]
 
 

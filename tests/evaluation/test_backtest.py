@@ -4,6 +4,7 @@ import json
 import re
 from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,10 +12,13 @@ import pytest
 from softsensor.bundle.folder import load_bundle
 from softsensor.config.settings import load_settings
 from softsensor.domain.durations import DAY, HOUR, MINUTE, to_time
-from softsensor.evaluation import plots
-from softsensor.evaluation.backtest import backtest
+from softsensor.domain.records import Alarm
+from softsensor.evaluation.backtest import Backtest, backtest
 from softsensor.evaluation.limit_scores import RuleScores, limit_scores
+from softsensor.evaluation.metrics import Metrics
 from softsensor.evaluation.outages import plan_outages
+from softsensor.evaluation.records import RecordTables
+from softsensor.evaluation.verdict import verdict
 from softsensor.history import open_history
 from tests.commands import call
 from tests.service.site import MARKER, Site, in_process
@@ -136,14 +140,63 @@ def test_the_report_draws_every_plot_and_keeps_names_as_text(sru, browser):
     assert len(browser.texts(".plot")) >= 7
 
 
-def test_a_plot_of_a_long_history_stays_small_and_keeps_its_peak():
-    values = np.zeros(1_000_000)
-    values[123_456] = 7
-    plot = plots.over_time(
-        "", np.arange(len(values)) * 1000, {"x": values}, band=("", values, values), peaks=True
-    )
-    assert len(json.dumps(plot.data)) < 200_000
-    assert max(plot.data[1]["y"]) == 7
+def test_the_worst_miss_is_listed_and_in_the_plots(sru):
+    rows = sru.read("estimates.csv").set_index("time").assign(truth=sru.truth)
+    worst = rows.loc[(rows["value"] - rows["truth"]).abs().idxmax()]
+    page = (sru.folder / "out/report.html").read_text()
+    table = page.split("The worst stretches")[1].split("<tbody>")[1]
+    assert re.findall(r"<td[^>]*>([^<]*)", table)[:3] == [
+        f"{worst.name:%Y-%m-%d %H:%M}",
+        f"{worst['truth']:#.3g}",
+        f"{worst['value']:#.3g}",
+    ]
+    figures = dict(re.findall(r'aria-label="([^"]*)".*\n<script type="application/json">(.*)</script>', page))
+    for title in ("Readings and estimates", f"Around {worst.name:%Y-%m-%d %H:%M}"):
+        for line, column in zip(json.loads(figures[title])["data"][1:], ("truth", "value"), strict=True):
+            drawn = line["y"][line["x"].index(f"{worst.name:%Y-%m-%d %H:%M:%S}")]
+            assert drawn == pytest.approx(worst[column], rel=1e-4)
+
+
+def test_every_count_of_exceedances_is_that_of_their_list(sru):
+    means = sru.truth[START:].resample("30min").mean()
+    listed = [own for own in sru.metrics["exceedances"] if own["valid"]]
+    assert [pd.Timestamp(own["time"]) for own in listed] == means.index[means > 0.23].tolist() != []
+    warned, scores = [own for own in listed if own["warned"]], sru.metrics["warnings"]["30m"]
+    assert len(listed) == sru.metrics["averages"]["30m"]["over_limit"] == scores["exceeded"]
+    assert len(warned) == scores["outlook"]["caught"] > 0
+    raised = sru.read("alarms.csv").query("active and name.str.startswith('limit_likely')")["time"]
+    assert pd.Timestamp(warned[0]["warned"]) in raised.tolist()
+    assert f"in {len(listed)} valid period(s), {len(warned)} of them with a warning" in sru.summary
+
+
+def test_the_page_opens_with_the_bad_news(sru, command, tmp_path):
+    """The real rows, with an analyser that is made to climb, and cells that hold no number."""
+    table = pd.read_csv(sru.files[1], index_col=0)[2700:3700]
+    climb = np.arange(len(table)) / 300
+    table = table.assign(y2=0.2 + climb + table["y2"] / 100, u1=table["u1"].astype(object))
+    table.iloc[[300, 400], table.columns.get_loc("u1")] = "#VALUE!"
+    table.to_csv(tmp_path / "h.csv")
+    command("backtest", sru.files[0], "h.csv", "--out", "out")
+    opening = (tmp_path / "out/report.html").read_text().split("<main>")[1].split("</section>")[0]
+    assert opening.strip().startswith('<section class="verdict bad"><b>Needs attention: a failed agreement')
+    assert all(words in opening for words in ("fails the agreement test", "drifted", "rejected: 2 of u1"))
+
+
+@pytest.mark.parametrize(
+    ("alarms", "words"), [([], "No input's own alarm"), (["input/u1"], "See the alarms input/u1.")]
+)
+def test_a_losing_estimate_comes_first_and_the_verdict_points_only_to_alarms_that_were_raised(
+    sru, alarms, words
+):
+    document = json.loads((sru.folder / "out/metrics.json").read_text())
+    document["targets"][TARGET]["conditions"] = {"out_of_range": 900}
+    document["targets"][TARGET]["estimate"]["model"]["mae"] = 9.0
+    records = RecordTables()
+    records.add(Alarm(START.to_pydatetime(), name, True, "") for name in alarms)
+    result = Backtest(records, msgspec.json.decode(json.dumps(document), type=Metrics))
+    found = str(verdict(result, load_settings(sru.files[0]).units["sru"]))
+    assert found.startswith("Needs attention: no better than the last reading")
+    assert "beyond their training range" in found and words in found
 
 
 def test_without_a_bundle_real_hourly_averages_equal_pandas(shared, command, tmp_path):

@@ -31,6 +31,7 @@ bundle = "bundle"
 
 [units.line1.targets.NOx]
 delay = "2m"
+uom = "ppm"
 
 [units.line1.training]
 lookback = 4  # the air acts late
@@ -117,7 +118,18 @@ def test_compare_scores_every_entry_on_the_same_later_rows(history, tmp_path, br
     assert "±" in row(output, "mlp, forest") and row(output, "last reading")
     assert "RRMSE" in (tmp_path / "comparison/compare.html").read_text()
     check_page(browser, (tmp_path / "comparison/compare.html").as_uri())
+    means = scores.query("lead == 0").groupby(["model", "selection"])["mae"].mean().sort_values()
+    ranked = [", ".join(filter(None, names)) for names in means.index]
+    assert browser.text(".verdict b") == f"Best estimate: {ranked[0]} for NOx."
+    assert [name.removesuffix(" (cut short)") for name in browser.texts("td.word")[:5]] == ranked
+    assert browser.texts(".xtitle")[0] == "MAE (ppm)"
     assert not (tmp_path / "bundle").exists()
+
+
+def test_compare_says_when_the_budget_cut_training_short(history):
+    Path("plant.toml").write_text(CONFIG.replace("epochs = 4", "epochs = 2000"))
+    output = run("compare", "--network", "mlp", "--seeds", "1", "--budget", "1ms")
+    assert "mlp (cut short)" in output and "mlp short. A larger --budget" in output
 
 
 def test_arima_forecasts_an_autoregression_from_earlier_readings_only():
@@ -138,11 +150,12 @@ def trials(storage):
 
 def test_tune_resumes_and_ends_with_a_configuration_that_trains(history, tmp_path):
     (tmp_path / "plant.toml").write_text(CONFIG + 'budget = "4s"\n')
-    run("tune", "--network", "mlp", "--trials", "1")
+    assert "Nothing beat the mlp's defaults" in run("tune", "--network", "mlp", "--trials", "1")
     output = run("tune", "--network", "mlp", "--trials", "2")
     done = trials(open_storage("plant.trials"))
     assert [len(trial.params) for trial in done] == [0, 7, 7]
     best = min(done, key=lambda trial: trial.value)
+    assert (f"Trial {best.number} beat" if best.params else "in 2 other trial(s)") in output
     assert best.value < float(row(output, "last reading")[-1])
 
     assert "lookback = 4  # the air acts late" in (tmp_path / "plant.tuned.toml").read_text()
