@@ -9,7 +9,7 @@ from softsensor.domain.durations import format_duration, to_datetime
 from softsensor.evaluation import plots
 from softsensor.evaluation.comparison import Compared
 from softsensor.evaluation.differences import FEWEST_READINGS
-from softsensor.evaluation.page import Block, Heading, Notice, write_page
+from softsensor.evaluation.page import Block, Heading, Verdict, write_page
 from softsensor.evaluation.summary import local, titled
 from softsensor.evaluation.tables import ABSENT, Cell, Table, cell_text, percent
 
@@ -57,9 +57,9 @@ def score_table(compared: Compared, unit: UnitSettings) -> Table:
 def write_comparison(path: Path, name: str, compared: Compared, unit: UnitSettings) -> None:
     comparison = compared.comparison
     subtitle = f"candidate {comparison.candidate_id}, incumbent {comparison.incumbent_id or 'none'}"
-    words = verdict_in_words(comparison, unit)
-    doubtful = comparison.incumbent_id and comparison.verdict in ("worse", "unknown")
-    blocks = [Notice(words) if doubtful else words, score_table(compared, unit), *_plots(compared, unit)]
+    better, worse = (comparison.verdict == word for word in ("better", "worse"))
+    verdict = Verdict(verdict_in_words(comparison, unit), "good" if better else "bad" if worse else "warn")
+    blocks = [verdict, score_table(compared, unit), *_plots(compared, unit)]
     write_page(path, f"{name}: a candidate model", subtitle, blocks)
 
 

@@ -19,6 +19,7 @@ from softsensor.workflows.models import UnitModels
 from tests.service.models.conftest import CONFIG, NOW, scans, truth
 from tests.service.models.served import Served
 from tests.service.units.in_process import at
+from tests.web.contract import check_page
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def trains_at_once(monkeypatch):
     return install
 
 
-def test_the_candidate_honours_the_marks_and_is_judged_on_rows_that_it_has_not_seen(copy, retrained):
+def test_the_candidate_honours_the_marks_and_is_judged_on_rows_that_it_has_not_seen(copy, retrained, browser):
     site = copy()
     manifest = load_bundle(site.folder / "out/bundle").manifest
     believed = [truth(minute) for minute in range(718) if not 298 <= minute < 418]
@@ -43,7 +44,8 @@ def test_the_candidate_honours_the_marks_and_is_judged_on_rows_that_it_has_not_s
     comparison = site.unit.models.register.find(retrained.new).comparison
     assert comparison.start == manifest.trained_until == at(718)
     assert comparison.verdict == "better" and "It is better in" in retrained.printed
-    assert "It is better in" in (site.folder / "out/comparison.html").read_text()
+    check_page(browser, (site.folder / "out/comparison.html").as_uri())
+    assert "It is better in" in browser.text(".verdict.good")
     # The incumbent's score is what it published at the time.
     published = [
         own for own in retrained.records if own.kind == "residual" and own.time.timestamp() >= at(718) / 1000

@@ -69,4 +69,4 @@ def test_an_audit_finds_its_estimates_three_months_later(after, tmp_path):
     starts = [START + 60 * hour * MINUTE for hour in (1, 2, 3)]
     runs = "".join(f"{format_time(time)},{format_time(time + 21 * MINUTE)},NOx,102\n" for time in starts)
     (tmp_path / "runs.csv").write_text("start,end,target,value\n" + runs)
-    assert "verdicts on 3 runs" in call("softsensor", "audit", "plant.toml", "runs.csv", cwd=tmp_path).stdout
+    assert "tests on 3 runs" in call("softsensor", "audit", "plant.toml", "runs.csv", cwd=tmp_path).stdout
