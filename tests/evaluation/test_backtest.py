@@ -257,5 +257,5 @@ def test_an_audit_of_the_running_daemon_equals_one_of_its_export(sru, command, t
         values = [estimate["value"] for estimate in site.client.records("softsensor/sru/estimate/#")]
     # With one reading a step, an estimate counts for the step after its time.
     expected = np.mean([values[row : row + 10] for row in (10, 25, 40)])
-    assert re.search(rf"mean estimate +{expected:.3f}", live)
+    assert float(re.search(r"mean estimate +([\d.]+)", live)[1]) == pytest.approx(expected, rel=1e-4)
     assert live == command("audit", site.config, "runs.csv", "--records", "saved")
