@@ -34,7 +34,8 @@ def exceedances(name: str, spec: UnitSpec, records: RecordTables) -> Iterator[Ex
     for period, limit, means in (*limits, *((own.name, own.limit, rolling) for own in target.windows)):
         own = outlooks[outlooks["period"] == period]
         warned = first_warnings(own, alarms[alarms["name"] == f"limit_likely_{period}/{name}"])
-        over = means[(means["period"] == period) & (means["value"] > most_within(limit))]
+        high = rolling["exceeded"] if means is rolling else means["value"] > most_within(limit)
+        over = means[(means["period"] == period) & high]
         ends = dict(zip(own["period_start"], own["period_end"], strict=True))
         for row in over.sort_values("time").itertuples():
             first = warned.get(row.period_end if means is rolling else ends.get(row.time, 0))

@@ -89,16 +89,14 @@ def average_table(title: str, target: TargetMetrics) -> Table:
         [period, one.periods, one.valid, _highest(one), exact(one.limit), one.over_limit]
         for period, one in (*averages, *target.rolling.items())
     ]
-    note = ""
+    note = "Of clock periods, only the valid ones count as over the limit here."
     if mass := target.mass:
-        note = (
-            f"Mass: {mass.measured_kg:.6g} kg measured and {mass.substituted_kg:.6g} ± "
+        note += (
+            f" Mass: {mass.measured_kg:.6g} kg measured and {mass.substituted_kg:.6g} ± "
             f"{mass.substituted_kg_uncertainty:.2g} kg substituted. "
             f"That of {mass.hours_unknown:.1f} operating hours is unknown."
         )
-    return Table(
-        title, ["period", "averages", "valid", "highest valid", "limit", "valid and over"], rows, note
-    )
+    return Table(title, ["period", "averages", "valid", "highest valid", "limit", "over limit"], rows, note)
 
 
 def _highest(counts: PeriodCounts) -> Cell:

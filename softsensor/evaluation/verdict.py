@@ -143,7 +143,7 @@ def _of_limits(target: TargetMetrics) -> Iterator[Finding]:
             text += f", {sum(own.warned is not None for own in valid):,} of them with a warning"
         if others := len(found) - len(valid):
             text += f", and in {others:,} that were not valid"
-        yield Finding(BAD if valid else DOUBT, "limits exceeded", f"{text}.")
+        yield Finding(BAD, "limits exceeded", f"{text}.")
 
 
 def _of_inputs(target: TargetMetrics, raised: pd.DataFrame) -> Iterator[Finding]:
