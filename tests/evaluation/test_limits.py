@@ -65,7 +65,7 @@ def test_the_process_warns_while_the_analyser_is_down():
 
 
 def test_a_warning_comes_before_the_exceedance_and_both_clear():
-    records = play(limited(), np.repeat([90.0, 115, 90], [190, 50, 130]))
+    records = play(limited(), np.repeat([90.0, 115, 90], [190, 45, 135]))
     (raised, _), cleared = changes(records, WARNING)
     assert 190 < raised <= 215
     assert cleared == (240, False)

@@ -10,9 +10,9 @@ from softsensor.domain.durations import DAY, HOUR, MINUTE
 from softsensor.domain.records import Average, Outlook, Record, Rolling
 from softsensor.domain.samples import Ints, Samples
 from softsensor.engine.alarms import Alarms
+from softsensor.engine.compliance.known import Now
 from softsensor.engine.compliance.outlooks import Outlooks
 from softsensor.engine.compliance.periods import Calendar
-from softsensor.engine.compliance.projection import Now
 from softsensor.engine.compliance.rolling import RollingLimits
 from softsensor.engine.compliance.slots import TargetSlots
 from softsensor.engine.compliance.tag_averages import REMEMBERED, TagAverages

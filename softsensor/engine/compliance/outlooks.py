@@ -4,12 +4,14 @@ from operator import itemgetter
 
 import numpy as np
 
+from softsensor.domain.durations import HOUR
 from softsensor.domain.records import Outlook
 from softsensor.domain.samples import Samples
 from softsensor.engine.alarms import Alarms
+from softsensor.engine.compliance.known import Now
 from softsensor.engine.compliance.limits import LimitWatch
-from softsensor.engine.compliance.projection import Now, Projected, Projection
-from softsensor.engine.compliance.slots import TargetSlots
+from softsensor.engine.compliance.projection import Projected, Projection
+from softsensor.engine.compliance.slots import TargetSlots, slot_length
 from softsensor.engine.compliance.target_averages import Outcome
 from softsensor.engine.model.sensor import Predictions
 from softsensor.engine.spec import UnitSpec
@@ -25,7 +27,12 @@ class Outlooks:
         self, spec: UnitSpec, name: str, state: schema.TargetAverages, slots: TargetSlots, alarms: Alarms
     ) -> None:
         self._spec, self._name, self._newest = spec, name, state.newest
-        self._projections = {period: Projection(spec, name, period, slots) for period in state.limits}
+        by_length: dict[int, list[int]] = {}
+        for period in state.limits:
+            by_length.setdefault(slot_length(min(period, HOUR), spec.tag(name).cadence), []).append(period)
+        self._projections = [
+            Projection(spec, name, slots, length, each) for length, each in by_length.items()
+        ]
         self._watches = {
             period: LimitWatch(spec, name, period, own, slots, alarms) for period, own in state.limits.items()
         }
@@ -66,11 +73,15 @@ class Outlooks:
 
     def run(self, after: int, until: int, now: Now | None, outcomes: list[Outcome]) -> list[Outlook]:
         """For the steps in (after, until]. Between them, each limit is told of the periods that end."""
-        if now:
-            now = now[slice(*(now.steps * self._spec.step).searchsorted([after, until], side="right"))]
+        step = self._spec.step
+        if now and len(now.steps) and not after < now.steps[0] * step <= now.steps[-1] * step <= until:
+            now = now[slice(*(now.steps * step).searchsorted([after, until], side="right"))]
+        projected: dict[int, list[Projected]] = {}
+        for projection in self._projections:
+            projected |= projection.at(now) if now and len(now.steps) else {}
         outlooks = []
         for period, watch in self._watches.items():
-            views = self._projections[period].at(now) if now and len(now.steps) else []
+            views = projected.get(period, [])
             ended = [(max(outcome.end, after), outcome) for outcome in outcomes if outcome.period == period]
             events: list[tuple[int, Outcome | Projected]] = [*ended, *((view.time, view) for view in views)]
             for moment, event in sorted(events, key=itemgetter(0)):

@@ -9,7 +9,7 @@ from softsensor.domain.durations import DAY
 from softsensor.domain.samples import Bools, Floats, Ints, Samples
 from softsensor.engine.spec import CELL, UnitSpec
 from softsensor.engine.state import schema
-from softsensor.engine.tables.arrays import last_where, mean_of, step_of
+from softsensor.engine.tables.arrays import Times, last_where, mean_of, step_of
 from softsensor.engine.tables.blocks import Buckets, Series
 from softsensor.engine.validity.sample_gas import NOT_FLUE_GAS
 from softsensor.engine.validity.screening import Screening
@@ -166,7 +166,7 @@ class TargetSlots:
         first = (start - self._delay) // CELL
         return self._running.in_cells(first, first + (stop - start) // CELL)
 
-    def step_described(self, slot_starts: Ints) -> Ints:
+    def step_described(self, slot_starts: Times) -> Times:
         """The step that the readings at the start of each slot describe."""
         step = self._spec.step
         spread = not self._tag.leads_its_time(step)  # they mostly lie after that start

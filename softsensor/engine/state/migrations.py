@@ -187,7 +187,5 @@ def _result(old: list[Any]) -> Old:
 
 def _limit(old: Old) -> Old:
     learned = old["hindsight"]
-    sums = _named(
-        "shift shift_plain shift_square halfway halfway_spread", learned["sums"] + learned["halfway"]
-    )
-    return _renamed(old, at_risk="uneasy") | {"calibration": learned | sums}
+    halfway = _named("halfway halfway_spread", learned["halfway"])
+    return _renamed(old, at_risk="uneasy") | {"calibration": learned | halfway}

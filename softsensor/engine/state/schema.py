@@ -257,15 +257,15 @@ class Periods(Struct):
 
 
 class OutlookCalibration(Struct):
-    trust: float = 0.5  # how far the model's shift is followed
+    trust: float = 0.9  # the forecast's starting weight; format 1 learned it
     error: float = 0.5  # the mean at mid-period, in spreads
     periods: int = 0
-    gain: float = 0.0  # the running sum of shift × (outcome - plain)
-    square: float = 0.0  # and of shift²
+    weights: list[float] = []  # of the guesses
+    record: np.ndarray = field(default_factory=floats)  # their normal equations
+    weighed: float = 0.0  # the periods in those
     end: int = NEVER  # of the period that the rest is about
-    shift: float = 0.0  # three sums over its steps
-    shift_plain: float = 0.0
-    shift_square: float = 0.0
+    slots: int = 0
+    products: np.ndarray = field(default_factory=floats)  # summed over its steps
     halfway: float = 0.0  # its projection at mid-period
     halfway_spread: float = 0.0
 

@@ -1,15 +1,17 @@
 """Small operations on arrays whose rows are in the order of time."""
 
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import numpy as np
 
 from softsensor.domain.samples import Bools, Floats, Ints
 
 _LONG_GAP = 120  # rows
+Times = TypeVar("Times", int, Ints)
 
 
-def step_of(time: Ints, step: int) -> Ints:
+def step_of(time: Times, step: int) -> Times:
     """Step n covers ((n - 1) * step, n * step]."""
     return (time + (step - 1)) // step
 
