@@ -13,7 +13,13 @@ from softsensor.evaluation.page import Block, Heading, Verdict, write_page
 from softsensor.evaluation.summary import local, titled
 from softsensor.evaluation.tables import ABSENT, Cell, Table, cell_text, percent
 
-_WHERE = {"estimate": "estimates", "outage": "outages", "forecast": "forecasts", "coverage": "intervals"}
+_WHERE = {
+    "estimate": "estimates",
+    "outage": "outages",
+    "forecast": "forecasts",
+    "network": "without the correction",
+    "coverage": "intervals",
+}
 
 
 def verdict_in_words(comparison: Comparison, unit: UnitSettings) -> str:
@@ -37,6 +43,7 @@ def score_table(compared: Compared, unit: UnitSettings) -> Table:
         "estimate": "estimate",
         "outage": f"outages of {format_duration(compared.outage)}",
         "forecast": f"forecast, {format_duration(unit.horizon * unit.step)}",
+        "network": "network alone",
         "coverage": "in the 90 % interval",
     }
     rows: list[list[Cell]] = []

@@ -38,8 +38,8 @@ class Trial:
         return max(min(DAY, (self.until - self.start) // _FEWEST_OUTAGES) // step, 1) * step
 
     def run(self, bundle: Bundle) -> dict[str, pd.DataFrame]:
-        """By target and by time: `measured`, and the model's `estimate`, `outage`, `forecast`, `lower` and
-        `upper`."""
+        """By target and by time: `measured`, and the model's `estimate`, `outage`, `forecast`,
+        `uncorrected`, `lower` and `upper`."""
         unit, step = self.unit, self.unit.step
         engine = engine_maker(unit, bundle, step_means=False)()
         warm = warm_from(engine.spec, unit.horizon, bundle.manifest.trained_until, self.start)
@@ -74,7 +74,7 @@ class Trial:
 
         # A step may have a lab result as well as a reading.
         table = by_time(records, "residual", "measured").groupby("time").mean().loc[self.start : self.until]
-        table = table.join(by_time(records, "estimate", "value", "lower", "upper"))
+        table = table.join(by_time(records, "estimate", "value", "uncorrected", "lower", "upper"))
         hidden = [by_time(outage.estimates, "estimate", "value") for outage in outages]
         return table.rename(columns={"value": "estimate"}).assign(
             outage=pd.concat(hidden)["value"] if hidden else np.nan,

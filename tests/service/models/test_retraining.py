@@ -173,13 +173,17 @@ def test_verdicts():
     def model(error, width=2.0, rows=400):
         value = measured + error * np.random.default_rng(1).normal(size=400)
         value[rows:] = np.nan
-        table = dict.fromkeys(("estimate", "outage", "forecast"), value)
+        table = dict.fromkeys(("estimate", "outage", "forecast", "uncorrected"), value)
         return pd.DataFrame(table | {"measured": measured, "lower": value - width, "upper": value + width})
 
     def verdicts(candidate, incumbent=None):
         scores = score_both("NOx", model(1) if incumbent is None else incumbent, candidate)
         return scores[0].verdict, scores[-1].verdict
 
+    def of_network(uncorrected):
+        return score_both("NOx", model(1), model(1).assign(uncorrected=uncorrected))[3].verdict
+
+    assert (of_network(model(1)["estimate"] + 50), of_network(-measured)) == ("alike", "worse")
     assert verdicts(model(1.03)) == ("alike", "alike")
     assert verdicts(model(1.1, 2.2)) == ("worse", "alike")
     assert verdicts(model(0.9, 0.5)) == ("better", "worse")
