@@ -7,14 +7,18 @@ from softsensor.domain.durations import DAY
 from softsensor.engine.status import Status
 from softsensor.service.models.register import Register
 
-_FEWEST_READINGS = 100  # of which a fifth is held out
+_FEWEST_READINGS, _FEWEST_STEPS = 40, 100  # of which a fifth is held out
 _AFTER_DRIFT = 7 * DAY
 
 
 def collected(status: Status, settings: UnitSettings) -> tuple[int, int]:
-    """The readings of the target that has fewest, and how many a first model needs."""
-    lost = settings.horizon + max(map(status.spec.lag, status.targets))  # to each border between rows
-    return min(target.taught for target in status.targets.values()), _FEWEST_READINGS + 7 * lost
+    """The readings of the target that is furthest behind, and how many a first model needs of it."""
+    spec, counts = status.spec, []
+    lost = settings.horizon + max(map(spec.lag, spec.targets))  # steps, to each border between rows
+    for name, target in status.targets.items():
+        fewest = max(_FEWEST_READINGS, _FEWEST_STEPS // spec.spacing(name))
+        counts.append((target.taught, fewest + 7 * (lost // spec.spacing(name))))
+    return min(counts, key=lambda count: count[0] / count[1])
 
 
 def why_due(register: Register, settings: UnitSettings, now: int, alarms: Collection[str]) -> str:

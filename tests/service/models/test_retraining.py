@@ -8,17 +8,18 @@ import pytest
 
 from softsensor.bundle.folder import load_bundle
 from softsensor.config.settings import load_settings
-from softsensor.domain.durations import DAY, HOUR, format_time
+from softsensor.domain.durations import DAY, HOUR, format_time, to_time
 from softsensor.domain.errors import UserError
 from softsensor.domain.marks import Signature
 from softsensor.evaluation.differences import margin_of, score_both
+from softsensor.evaluation.trial import Trial
 from softsensor.service.models.orders import Order, carry_out, training_lock
 from softsensor.service.models.readiness import collected, why_due
 from softsensor.service.web.models import model_life
 from softsensor.workflows.models import UnitModels
 from tests.service.models.conftest import CONFIG, NOW, scans, truth
 from tests.service.models.served import Served
-from tests.service.units.in_process import at
+from tests.service.units.in_process import BUNDLE, at
 from tests.web.contract import check_page
 
 
@@ -46,13 +47,19 @@ def test_the_candidate_honours_the_marks_and_is_judged_on_rows_that_it_has_not_s
     assert comparison.verdict == "better" and "It is better in" in retrained.printed
     check_page(browser, (site.folder / "out/comparison.html").as_uri())
     assert "It is better in" in browser.text(".verdict.good")
-    # The incumbent's score is what it published at the time.
-    published = [
-        own for own in retrained.records if own.kind == "residual" and own.time.timestamp() >= at(718) / 1000
-    ]
-    error = np.mean([abs(own.measured - own.estimate) for own in published])
-    assert comparison.scores[0].incumbent == pytest.approx(error, rel=0.05)
     assert site.unit.recipe.bundle_id == retrained.old
+
+
+def test_a_trial_on_the_kept_history_gives_what_the_daemon_published(tmp_path):
+    shutil.copytree(BUNDLE, tmp_path / "bundle")
+    (tmp_path / "plant.toml").write_text(CONFIG)
+    site, settings = Served(tmp_path), load_settings(tmp_path / "plant.toml")
+    site.feed(scans(0, 300))
+    site.hub.finish()
+    history = UnitModels(settings, "a", settings.units["a"]).history()
+    table = Trial(settings.units["a"], history, at(200), at(290)).run(site.unit.recipe.bundle)["NOx"]
+    published = [own.value for own in site.of_kind("estimate") if at(200) <= to_time(own.time) <= at(290)]
+    assert len(published) == 91 and table["estimate"].tolist() == pytest.approx(published)
 
 
 def test_train_compares_with_the_bundle_that_it_replaces(copy, retrained, monkeypatch):
