@@ -12,6 +12,7 @@ from softsensor.payloads.decoder import Decoder
 from softsensor.payloads.opc_ua import OPC_UA
 from softsensor.payloads.paths import Reader, Shape
 from softsensor.payloads.quality import one_of
+from softsensor.payloads.series import SeriesNames
 from softsensor.payloads.values import Undecodable, parse_json
 
 MAX_UNPACKED = 16 * 1024 * 1024  # bytes
@@ -57,12 +58,14 @@ class Gateway(Decoder):
         self._readers = [
             Reader(replace(shape, timed=bool(settings.time), **own)) for shape in SHAPES[settings.format]
         ]
+        by_field = settings.format in ("telegraf", "line-protocol") and not settings.tag
+        self.series = SeriesNames(self) if by_field else None
 
     def decode(self, topic: str, matched: str, payload: bytes, batch: Batch) -> None:
         for message in self.messages(topic, payload, batch):
             try:
                 for reader in self._fitting(message):
-                    reader.read(message, matched, batch)
+                    reader.read(message, matched, batch, self.series)
             except Undecodable as problem:
                 batch.drop(str(problem), 1, f"{topic[:200]}: {payload[:100]!r}")
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from softsensor.payloads.batch import Batch
 from softsensor.payloads.quality import not_bad
+from softsensor.payloads.series import SeriesNames, series_of
 from softsensor.payloads.values import Undecodable
 
 _ABSENT: Any = object()
@@ -60,7 +61,7 @@ class Reader:
     def fits(self, message: dict[str, Any]) -> bool:
         return not message.keys().isdisjoint(self._markers)
 
-    def read(self, message: dict[str, Any], topic: str, batch: Batch) -> None:
+    def read(self, message: dict[str, Any], topic: str, batch: Batch, names: SeriesNames | None) -> None:
         """A sample that is of no use is counted, and costs the others nothing."""
         shape, around, time, bad = self.shape, None, None, False
         for key, item, scopes in _walk(self._each, None, message, (message,)):
@@ -78,11 +79,15 @@ class Reader:
                         raise Undecodable("bad_time")
                     time, around = batch.time(stamp), scopes
                     qualities = [_find((scope,), self._quality) for scope in own]
+                    series = series_of(scopes[0], topic) if names else ()
                     bad = shape.failed or not all(each is None or self._good(each) for each in qualities)
                 value = None if bad else item
                 if type(value) is dict and (value := _find((item,), self._value, _ABSENT)) is _ABSENT:
                     raise Undecodable("wrong_shape")
-                batch.add(name, time, value)
+                if names:
+                    names.add(name, series, time, value, batch)
+                else:
+                    batch.add(name, time, value)
             except Undecodable as problem:
                 batch.drop(str(problem), 1, f"{topic[:200]}: {key if key is not None else item!r:.200}")
 

@@ -14,6 +14,8 @@ REMEDIES = {
     "bad_result": "Give each lab result a target of the unit, a value, and a past time or start and end.",
     "too_large": "Have the sender put fewer values into a message.",
     "too_many_sources": "Narrow the topic's filter to the nodes that the unit needs.",
+    "same_fields": "Two series send this field, so they are now named apart, as in L1/NOx. Say which one "
+    'a tag means, as in source = "L1/NOx".',
     "unknown_quality": "Say on the topic what is good, as in good = [192] or good = [0].",
     "unknown_id": "Let the account read the connector's metadata topic, and have it published again.",
     "unknown_alias": "Have the node send its births again, or set rebirth = true on the topic.",

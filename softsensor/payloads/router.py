@@ -74,8 +74,11 @@ class Router:
         self._decoders: dict[tuple[str, str, str], Decoder] = {}
         listeners: dict[str, list[tuple[str, str, Decoder]]] = {}
         for name, unit in units.items():
+            series = None  # all of a unit's topics share the names
             for topic in unit.topics:
                 decoder = self._decoders[name, topic.filter, topic.format] = FORMATS[topic.format](topic)
+                if isinstance(decoder, Gateway) and decoder.series:
+                    series = decoder.series = series or decoder.series
                 for topic_filter in decoder.filters:
                     listeners.setdefault(topic_filter, []).append((topic_filter, name, decoder))
         self._matcher, self._with_slashes = MQTTMatcher(), MQTTMatcher()
