@@ -25,10 +25,11 @@ def engine_maker(
     cadences: Mapping[str, int] | None = None,
     step_means: bool = True,
     history: bool = False,
+    learned: Mapping[str, int] | None = None,
 ) -> Callable[[], Engine]:
-    """Checks that the two agree. `cadences` stand where neither gives any."""
+    """Checks that the two agree. `cadences` stand where neither gives any, and then `learned` ones."""
     if bundle is None:
-        return partial(Engine, unit.spec(cadences), None, step_means, history)
+        return partial(Engine, unit.spec(cadences, learned), None, step_means, history)
     manifest = bundle.manifest
     for contradiction in _contradictions(unit, manifest):
         raise UserError(f"{bundle.path}: {contradiction} Change the configuration back, or train again.")
@@ -38,7 +39,7 @@ def engine_maker(
         manifest.inputs, *(np.array([getattr(p, field) for p in profiles]) for field in fields)
     )
     targets = [TargetProfile(t.name, t.mean, t.scale, t.never_negative) for t in manifest.targets]
-    spec = unit.spec(dict.fromkeys(manifest.inputs, unit.step) | manifest.cadences)
+    spec = unit.spec(dict.fromkeys(manifest.inputs, unit.step) | manifest.cadences, learned)
     cold = Learned()
     Estimator(spec, inputs, targets, cold.estimator)
     Forecaster(spec, targets, bundle.forecaster, manifest.horizon, cold.forecaster)

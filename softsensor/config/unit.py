@@ -33,7 +33,7 @@ class TagSettings(Section):
     role: Role = "process"
     """`analyser` fails with the analyser, so never feeds the estimator; a `totaliser` is differenced."""
     cadence: Duration | None = Field(None, gt=0)
-    """How often it reports. Default: as in the bundle's history, else once a step."""
+    """How often it reports. Default: as in the bundle's history, else as its samples show."""
     max_age: Duration | None = None
     """How long it keeps its last value. Default: three cadences, or with `on_change` without end."""
     range: tuple[float, float] | None = None
@@ -280,10 +280,15 @@ class UnitSettings(Section):
         tag = self.declared.get(name)
         return name not in self.targets and (tag is None or tag.role in ("process", "totaliser"))
 
-    def spec(self, cadences: Mapping[str, int] | None = None) -> UnitSpec:
-        """`cadences` are those seen in history; they stand where the configuration gives none."""
-        cadences = cadences or {}
-        tags = self.declared
+    def spec(
+        self, cadences: Mapping[str, int] | None = None, learned: Mapping[str, int] | None = None
+    ) -> UnitSpec:
+        """`cadences` are those seen in history, and stand where the configuration gives none. After them
+        come those `learned` from live samples."""
+        tags, cadences = self.declared, cadences or {}
+        given = {*cadences, *(name for name, tag in tags.items() if tag.cadence or tag.on_change)}
+        learned = {name: max(own, self.step) for name, own in (learned or {}).items() if name not in given}
+        cadences = {**cadences, **learned}
         sources = {source for tag in tags.values() for source in tag.source}
         tags |= {name: TagSettings() for name in cadences if name not in tags and name not in sources}
         return UnitSpec(
@@ -300,6 +305,7 @@ class UnitSettings(Section):
             explain=self.explain,
             hurst_window=self.hurst_window,
             averages=self.averages.rules(),
+            learned=frozenset(learned),
             has_bundle=self.bundle is not None,
             missing=None if self.history.missing is None else tuple(self.history.missing),
         )

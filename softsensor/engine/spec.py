@@ -137,6 +137,7 @@ class UnitSpec:
     averages: AverageRules = field(default_factory=AverageRules)
     missing: tuple[float, ...] | None = None  # markers for "no value"; None for those that look like one
     has_bundle: bool = False  # also where the engine runs without it, as after that has been replaced
+    learned: frozenset[str] = frozenset()  # the tags whose cadence has been found from their samples
 
     def tag(self, name: str) -> TagSpec:
         return self.tags.get(name) or TagSpec(cadence=self.step, max_age=3 * self.step)

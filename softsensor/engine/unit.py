@@ -25,7 +25,7 @@ from softsensor.engine.model.sensor import Sensor
 from softsensor.engine.model.trained import Model
 from softsensor.engine.spec import LATE_STEPS, REVISION_SPAN, UnitSpec
 from softsensor.engine.state import schema
-from softsensor.engine.state.changes import adapt, fingerprints
+from softsensor.engine.state.changes import adapt, fingerprints, found_slow
 from softsensor.engine.state.encoding import decode, encode
 from softsensor.engine.steps.closing import Steps
 from softsensor.engine.tables.blocks import Series
@@ -162,7 +162,8 @@ class Engine:
         self._assemble(decode(state, schema.Unit))
 
     def _assemble(self, state: schema.Unit) -> None:
-        spec, model, changed = self.spec, self._model, adapt(state, self.spec)
+        spec, model, slow = self.spec, self._model, found_slow(state, self.spec)
+        changed = {name: comparable for name, comparable in adapt(state, spec).items() if name not in slow}
         inputs, depth = (model.inputs.names, model.depth) if model else ((), 0)
         if state.model and (not model or state.model.id != model.id):
             state.model = None
@@ -180,6 +181,7 @@ class Engine:
         self._estimates_kept = spec.steps_kept(depth) + REVISION_SPAN // spec.step
         self._sensor = Sensor(spec, model, state, issued, alarms) if model else None
         self._averages = Averages(spec, tags, self._screening, issued, state.averages, alarms, changed)
+        self._averages.weigh_again(slow)
         self._hurst = {name: RollingHurst(spec, name, own, alarms) for name, own in state.hurst.items()}
         self.history = Recorder(spec, tags, tuple(inputs))
         self._clear_alarms(unwatched, alarm_names(inputs))

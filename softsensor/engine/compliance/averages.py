@@ -71,6 +71,13 @@ class Averages:
                 state.fixed[name] = max(hour + HOUR * mixed, state.fixed.get(name, hour))
             state.due = {start: due for start, due in state.due.items() if not (start - hour) % HOUR}
 
+    def weigh_again(self, names: list[str]) -> None:
+        """Revises the averages that went out before these tags' cadences were known."""
+        if names and (closed := self._state.closed) != NEVER:
+            self._others.revise(names, closed - REVISION_SPAN, closed)
+            for name in self._targets:
+                self._mark(name, _span(closed - REVISION_SPAN, closed), only_sent=True)
+
     def add(self, judged: JudgedSamples) -> None:
         self._forget()
         if not len(samples := judged.samples):

@@ -16,6 +16,15 @@ def fingerprints(spec: UnitSpec, names: Iterable[str]) -> dict[str, schema.Finge
     return {name: _fingerprint(spec, name) for name in names}
 
 
+def found_slow(state: schema.Unit, spec: UnitSpec) -> list[str]:
+    """The tags that were taken to report once a step, and have always been slower. Call it before `adapt`."""
+    return [
+        name
+        for name, now in fingerprints(spec, sorted(spec.learned & state.tags.keys())).items()
+        if now.cadence > spec.step and state.tags[name] == replace(now, cadence=spec.step)
+    ]
+
+
 def adapt(state: schema.Unit, spec: UnitSpec) -> dict[str, bool]:
     """Gives the tags whose settings have changed, each with whether its samples from before and after may
     share an average."""

@@ -12,6 +12,7 @@ from softsensor.domain.marks import Mark
 from softsensor.domain.references import Fact, Factor, Reference
 from softsensor.service.logs import log
 from softsensor.service.storage.store import FILE_NAME, Store, read_note, reading
+from softsensor.service.units.cadences import Cadences
 from softsensor.service.units.recipe import Recipe
 from softsensor.service.units.unit import LiveUnit
 
@@ -45,7 +46,7 @@ def references_of(unit: str, store: Store) -> list[Reference | Factor]:
 
 def marked(recipe: Recipe, unit: str, store: Store) -> Recipe:
     marks = [mark for mark in store.note(_NOTE, list[Mark], []) if mark.unit == unit]
-    return replace(recipe, marks=[*marks, *references_of(unit, store)])
+    return replace(recipe, marks=[*marks, *references_of(unit, store)], learned=Cadences(unit, store).learned)
 
 
 def check(fact: Fact, unit: LiveUnit) -> None:

@@ -17,10 +17,11 @@ from softsensor.service import clock
 from softsensor.service.storage.sealing import Damaged
 
 
-class _Stored(msgspec.Struct):
+class _Stored(msgspec.Struct, omit_defaults=True):
     settings: dict[str, Any]  # as in the configuration
     bundle_id: str | None
     cadences: dict[str, int]  # the bundle's
+    learned: dict[str, int] = {}
 
 
 def bundle_id_of(stored: bytes) -> str | None:
@@ -34,6 +35,7 @@ class Recipe:
     step_means: bool = False  # only InfluxDB takes them
     marks: Sequence[Fact] = ()  # with lab results and factors
     cadences: dict[str, int] = field(default_factory=dict)
+    learned: dict[str, int] = field(default_factory=dict)  # cadences, from the live samples
     bundle_gone: bool = False
     configured: Bundle | None = None  # the one that the settings name; another may have been promoted
     stored_bundle: Callable[[str], Bundle | None] = lambda _: None  # by id
@@ -63,7 +65,8 @@ class Recipe:
 
     def engine(self, state: bytes | memoryview | None, live: bool = True) -> Engine:
         settings = self.settings.with_marks(self.marks)
-        engine = engine_maker(settings, self.bundle, self.cadences, self.step_means and live, history=live)()
+        step_means = self.step_means and live
+        engine = engine_maker(settings, self.bundle, self.cadences, step_means, live, self.learned)()
         if state is not None:
             try:
                 engine.restore(state)
@@ -74,7 +77,9 @@ class Recipe:
         return engine
 
     def stored(self) -> bytes:
-        return msgspec.json.encode(_Stored(self.settings.written, self.bundle_id, self.cadences))
+        return msgspec.json.encode(
+            _Stored(self.settings.written, self.bundle_id, self.cadences, self.learned)
+        )
 
     def as_of(self, stored: bytes) -> "Recipe":
         """Under the settings of another time. It has that time's bundle while that is kept."""
@@ -87,4 +92,7 @@ class Recipe:
         except ValueError:  # an upgrade has made them invalid, and the present ones are their successor
             return self
         gone = bool(then.bundle_id and not bundle)
-        return replace(self, settings=settings, bundle=bundle, cadences=then.cadences, bundle_gone=gone)
+        cadences, learned = then.cadences, then.learned
+        return replace(
+            self, settings=settings, bundle=bundle, cadences=cadences, learned=learned, bundle_gone=gone
+        )

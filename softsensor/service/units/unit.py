@@ -2,6 +2,8 @@
 
 import sqlite3
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import dropwhile
 from time import monotonic, perf_counter
 
@@ -19,6 +21,7 @@ from softsensor.service.storage.record_batches import pack
 from softsensor.service.storage.sealing import Damaged
 from softsensor.service.storage.store import Store
 from softsensor.service.units.alarms import AlarmBoard
+from softsensor.service.units.cadences import Cadences
 from softsensor.service.units.past import Past
 from softsensor.service.units.recipe import Recipe
 from softsensor.service.units.stamps import Stamps
@@ -43,7 +46,7 @@ class LiveUnit:
         self.on_samples: Callable[[Samples], None] | None = None  # is shown what the engine is fed
         self.followers: list[Callable[[list[Record]], None]] = []  # are shown what it publishes
         self._outbox, self._counters, self._drop = outbox, counters, drop
-        self._journal = Journal(store, name)
+        self._journal, self._read_cadences = Journal(store, name), partial(Cadences, name, store)
         self._unsaved_seconds = 0.0  # what feeding the journal again would take
         self._checkpoint_seconds = 0.0
         self._owed: list[Record] = []
@@ -83,6 +86,11 @@ class LiveUnit:
             return self._lose(samples)
         if tick:
             self._store(Entry([tick], NO_SAMPLES))
+        while (taken := self._cadences.watch(samples)) < len(samples):
+            if taken:
+                self._store(Entry([], samples[:taken]))
+            recipe, samples = replace(self.recipe, learned=self._cadences.learn()), samples[taken:]
+            self.adopt(recipe, recipe.engine(self.engine.state()))
         return self._store(Entry([], samples)) if len(samples) else None
 
     def needs_checkpoint(self, budget: float) -> bool:
@@ -101,6 +109,7 @@ class LiveUnit:
         started = perf_counter()
         self._journal.checkpoint(self.engine.state())
         self.past.keep()
+        self._cadences.keep()
         self._unsaved_seconds, self._checkpoint_seconds = 0, perf_counter() - started
         if self.engine.newest_step is not None:
             self._outbox.expire(self.name, self.engine.newest_step)
@@ -113,6 +122,7 @@ class LiveUnit:
         self.recipe, self._configured, self.engine, self._resting_until = recipe, recipe, engine, 0
         self._engine_drops = dict(engine.dropped)
         self.stamps.configure(recipe.settings, engine)
+        self._cadences.configure(recipe.settings, recipe.cadences)
         self.checkpoint()
 
     def reset(self) -> None:
@@ -121,7 +131,9 @@ class LiveUnit:
         self.past.history.restart()
         self.past.give_up()
         self.models.interrupt()
-        self.adopt(self._configured, self._configured.engine(None))
+        self._cadences.forget()
+        recipe = replace(self._configured, learned={})
+        self.adopt(recipe, recipe.engine(None))
         self.alarms.agree_with({})
         self.alarms.clear("state")
 
@@ -183,10 +195,13 @@ class LiveUnit:
 
     def _recover(self) -> None:
         """The last checkpoint, fed the journal again. The records of that are in the outbox already."""
+        self._cadences = self._read_cadences()
+        self._cadences.configure(self.recipe.settings, self.recipe.cadences)
         state = self._journal.last_checkpoint()
         self.engine = self.recipe.engine(state)
         started = perf_counter()
         for entry, owes in self._journal.entries():
+            self._cadences.watch(entry.samples)
             try:
                 records = entry.play(self.engine)
             except Exception as error:  # only where its bundle has gone, or after an upgrade
