@@ -79,8 +79,11 @@ class Head:
 
     @cached_property
     def tallies(self) -> dict[int, Tally]:
-        """Of each column of text that follows one of numbers. It costs a pass over the sheet."""
-        columns = [c for c in range(1, len(self.kinds)) if self.kinds[c - 1 : c + 1] == ["number", "text"]]
+        """Of each column of text next to one of numbers. It costs a pass over the sheet."""
+        numbers, texts = (
+            {c for c, own in enumerate(self.kinds) if own == kind} for kind in ("number", "text")
+        )
+        columns = {c + side: c for side in (-1, 1) for c in numbers if c + side in texts}
         return tallies(self._sheet, len(self.top), len(self.names), columns)
 
     def starts_table(self, row: Sequence[str]) -> bool:

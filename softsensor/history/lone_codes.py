@@ -14,7 +14,7 @@ MOST_CODES = 12
 
 @dataclass
 class Tally:
-    """Of a column of text, in the rows that have a number before it."""
+    """Of a column of text, in the rows that have a number beside it."""
 
     counts: Counter[str] = field(default_factory=Counter)
     values: dict[str, set[str]] = field(default_factory=dict)  # by code: a few of those numbers
@@ -24,13 +24,14 @@ class Tally:
         return self.counts[code] > 2 and len(self.values[code]) == 1
 
 
-def tallies(sheet: Sheet, skip: int, width: int, columns: list[int]) -> dict[int, Tally]:
-    """Of the whole sheet, in one pass. Columns with more than a few codes are left out."""
+def tallies(sheet: Sheet, skip: int, width: int, columns: dict[int, int]) -> dict[int, Tally]:
+    """Of the whole sheet, in one pass. Each column of text is given with its numbers. Those with more than a
+    few codes are left out."""
     found = {column: Tally() for column in columns}
-    for piece in sheet.pieces(skip, width, [*columns, *(column - 1 for column in columns)], None):
+    for piece in sheet.pieces(skip, width, [*{*columns, *columns.values()}], None):
         for column, tally in [*found.items()]:
             codes, values = (
-                piece.table.column(own).cast(pa.string()).fill_null("") for own in (column, column - 1)
+                piece.table.column(own).cast(pa.string()).fill_null("") for own in (column, columns[column])
             )
             table = pa.table({"code": codes, "value": values}).group_by("code", use_threads=False)
             groups = table.aggregate([("value", "count"), ("value", "min"), ("value", "max")])

@@ -77,6 +77,11 @@ def is_quality(tally: Tally) -> bool:
     return not others and bool(verdicts[usual])
 
 
+def names_a_fault(tally: Tally) -> bool:
+    """Among other codes. Before a lone tag nothing less will do, as names of plants stand there too."""
+    return {verdict(code(text), "", None) is False for text in tally.counts} == {True, False}
+
+
 class Codes:
     """Those of one kind of column, in all files. One unknown code may pass for good, but not two."""
 

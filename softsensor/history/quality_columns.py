@@ -129,6 +129,9 @@ class QualityColumns:
         beside = one.column in self._suffixes and (one.short or not one.mostly_blank)
         if one.given or one.says_good or (beside and each):
             return True
+        if alone and not (beside or self._long or one.mostly_blank) and one.column + 1 in self._numeric:
+            leading = self._head.tallies.get(one.column)
+            return bool(leading and quality.names_a_fault(leading))
         tally = self._head.tallies.get(one.column) if beside and alone and not self._long else None
         if tally and tally.counts and not one.mostly_blank:
             return quality.is_quality(tally)

@@ -171,6 +171,16 @@ def test_words_beside_one_tag_are_judged_by_the_whole_file(read, tiny_blocks, go
     assert samples(history)["NOx"] == [value for value in values if value or outcome == "kept"]
 
 
+@pytest.mark.parametrize(
+    ("usual", "other", "kept"),
+    [("Measuring", "Sensor failure", False), ("B1", "B1", True), ("Bad Ems", "Bad Ems", True)],
+)
+def test_words_before_one_tag_count_if_some_name_a_fault(read, tiny_blocks, usual, other, kept):
+    values = WIDE["NOx"].tolist()
+    text = WIDE[[]].assign(x=codes(usual, other, range(350, 360)), NOx=values).to_csv()
+    assert [*samples(read(text)).values()] == [values if kept else values[:350] + values[360:]]
+
+
 def test_an_option_without_effect_earns_a_note(read, tmp_path):
     WIDE.to_parquet(path := tmp_path / "export.parquet")
     notes = read(path, decimal=",", encoding="cp1250", repeats="keep-one").notes
