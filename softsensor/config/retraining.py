@@ -13,4 +13,4 @@ class RetrainingSettings(Section):
     promote: bool = False
     """`model retrain` promotes a candidate that is worse in nothing, and has lower errors on the whole."""
     keep: int = Field(8, ge=4, le=100)
-    """How many of the unit's models the state holds."""
+    """How many of the unit's models the state holds. Those that served within its history always stay."""

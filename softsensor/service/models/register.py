@@ -80,14 +80,15 @@ class Register(Struct):
         self.swaps = [*self.swaps[1 - _MOST_SWAPS :], Swap(self.serving, now)]
         self.candidate = None if self.candidate == self.serving else self.candidate
 
-    def trim(self, keep: int) -> None:
-        """Those that never served go first, and then the oldest."""
+    def trim(self, keep: int, in_history: set[str | None]) -> None:
+        """Those that never served go first, and then the oldest. A rework needs those `in_history`."""
         serving = self.find(self.serving)
         needed = (
             self.serving,
             self.candidate,
             self.incoming and self.incoming.id,
             serving and serving.replaced,
+            *in_history,
         )
         spare = sorted((own for own in self.models if own.id not in needed), key=lambda own: bool(own.terms))
         for model in spare[: max(len(self.models) - keep, 0)]:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from time import monotonic
 from typing import Protocol
 
@@ -20,7 +21,7 @@ from softsensor.service.storage.journal import Entry
 from softsensor.service.storage.store import Store
 from softsensor.service.units.alarms import AlarmBoard
 from softsensor.service.units.past import Past
-from softsensor.service.units.recipe import Recipe
+from softsensor.service.units.recipe import Recipe, bundle_id_of
 from softsensor.service.units.warm_up import WarmUp
 
 ALARM = "retraining"
@@ -68,7 +69,9 @@ class Succession:
 
     def save(self) -> None:
         before = {model.id for model in self.register.models}
-        self.register.trim(self._unit.recipe.settings.retraining.keep)
+        epochs = pairwise(self._unit.past.history.epochs())
+        in_history = {bundle_id_of(own.settings) for own, after in epochs if own.since < after.since}
+        self.register.trim(self._unit.recipe.settings.retraining.keep, in_history)
         self._store.put_note(NOTE + self._unit.name, self.register)
         drop_bundles(self._store, before - {model.id for model in self.register.models})
 

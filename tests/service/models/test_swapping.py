@@ -157,6 +157,26 @@ def test_a_damaged_stored_model_gives_way_to_the_configured_one(copy, retrained)
     assert "damaged" in site.unit.alarms.active["retraining"].message
 
 
+def test_a_revised_average_is_filled_by_the_model_of_its_time_however_many_came_since(copy, retrained):
+    stayed, site, bundle = copy("stayed"), copy(), load_bundle(BUNDLE)
+    site.config.write_text(CONFIG.replace("[units.a]", "[units.a]\nretraining.keep = 4"))
+    graphs = [(BUNDLE / f"{name}.onnx").read_bytes() for name in ("estimator", "forecaster")]
+    for number in range(4):
+        manifest = replace(bundle.manifest, notes=[str(number)])
+        write_bundle(site.folder / "bundle", manifest, *graphs, bundle.learned)
+        site.reload()
+        site.settle()
+    mark, filled = Mark("a", "NOx", at(780), at(840), False, Signature("tester", 0, "a test")), []
+    for own in (stayed, site):
+        marks.apply(mark, own.unit, own.hub.store)
+        own.settle()
+        (hour,) = (each for each in own.of_kind("average") if to_time(each.time) == at(780))
+        assert (hour.value, hour.estimated_share) == (None, 1)
+        filled.append(hour.filled)
+    assert filled[1] == pytest.approx(filled[0])
+    assert filled[1] == pytest.approx(truth(np.arange(778, 838)).mean(), rel=0.05)
+
+
 def test_only_so_many_models_are_kept(copy, retrained):
     site, bundle = copy(), load_bundle(BUNDLE)
     site.config.write_text(CONFIG.replace("[units.a]", "[units.a]\nretraining.keep = 4"))
@@ -165,7 +185,7 @@ def test_only_so_many_models_are_kept(copy, retrained):
         manifest = replace(bundle.manifest, notes=[str(number)])
         ids.append(write_bundle(site.folder / "bundle", manifest, *graphs, bundle.learned).id)
         site.reload()
-    kept = [retrained.new, *ids[2:]]
+    kept = [retrained.old, retrained.new, *ids[3:]]  # only the first has served within the history
     assert [own.id for own in site.unit.models.register.models] == kept
     assert sorted(site.hub.store.note_keys("bundle/")) == sorted(kept)
 
