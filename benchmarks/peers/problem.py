@@ -36,14 +36,15 @@ def frame(plant: Plant, question: str) -> Problem:
     shown = pose(plant, question)[0]
     readings = (plant.table if question == "delay" else shown).iloc[:, -1].to_numpy(float)
     inputs, rows = shown.iloc[:, :-1].to_numpy(float), np.arange(len(shown))
-    # In an outage's question every row is framed as part of one, so that all ages are learned.
-    within = (rows - plant.first_test_row) % plant.outage
-    known_until = rows - {"delay": plant.delay, "outage": 1 + within, "forecast": LEAD}[question]
+    known_until = rows - {"delay": plant.delay, "outage": 1, "forecast": LEAD}[question]
+    # To learn all ages of the last reading, each row outside an outage is framed as lying in one.
+    earlier = np.random.default_rng(0).integers(plant.outage, size=len(rows))
+    framed = known_until - earlier * ~np.isnan(readings) * (question == "outage")
     newest = np.maximum.accumulate(np.where(np.isnan(readings), -1, rows))
-    read = np.where(known_until < 0, -1, newest[np.maximum(known_until, 0)])
+    read = np.where(framed < 0, -1, newest[np.maximum(framed, 0)])
     held, now = pd.Series(readings).ffill().to_numpy(), rows - LEAD * (question == "forecast")
     last, lags = _at(held, read), (0, 1, 2) if plant.step == "1h" else (0, 1, 2, 3, 5, 8, 12, 16)
-    spans = range(1, 25) if question == "forecast" else (1, 2, 4)  # a day, for the hourly plants' cycle
+    spans = range(1, 25) if question == "forecast" and plant.step == "1h" else (1, 2, 4)  # the day's cycle
     return Problem(
         readings=readings,
         known_until=known_until,
