@@ -1,11 +1,16 @@
-"""Trains the demo's bundles again: `python -m simulator.retrain`."""
+"""Trains the demo's bundles again: `python -m simulator.retrain [PLANT...]`."""
 
 import shutil
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from simulator.demo.script import BUNDLES, PARTS
+from simulator.demo.script import BUNDLES, PARTS, Operated
 from simulator.plants.files import CONFIG, HISTORY, write_plant
+from softsensor.advice.reading import read_study
+from softsensor.advice.responses import as_stored, find_responses
+from softsensor.bundle.responses import save_responses
 from softsensor.config.settings import load_settings
 from softsensor.history import open_history
 from softsensor.workflows.train import train
@@ -14,9 +19,10 @@ from softsensor.workflows.train import train
 _TRAINING = {"network": "itransformer", "sizes": {"width": 32, "layers": 1}, "epochs": 15}
 
 
-def retrain() -> None:
+def retrain(names: Sequence[str]) -> None:
+    """Those of the plants with these names, or all."""
     with TemporaryDirectory() as scratch:
-        for part in PARTS:
+        for part in (each for each in PARTS if each.plant.name in names or not names):
             name = part.plant.name
             folder = Path(scratch, name)
             write_plant(part.plant, part.run(), folder)
@@ -26,8 +32,11 @@ def retrain() -> None:
             manifest = train(unit, history, folder / "bundle", until=history.last + 1)
             shutil.rmtree(BUNDLES / name, ignore_errors=True)
             shutil.copytree(folder / "bundle", BUNDLES / name)
+            if isinstance(part, Operated):
+                study = read_study(unit, history, None, None)
+                save_responses(part.responses, as_stored(name, study, find_responses(study)))
             print(f"{name}: {manifest.id}, on {', '.join(manifest.inputs)}")
 
 
 if __name__ == "__main__":
-    retrain()
+    retrain(sys.argv[1:])

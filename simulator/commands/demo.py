@@ -11,7 +11,7 @@ from softsensor.domain.errors import UserError
 def demo(
     duration: Annotated[str, Option(help="End after this long, such as 45s or 10m; an hour at most.")] = "1h",
 ) -> None:
-    """Watch the real daemon at work on three synthetic plants. It needs no broker and no database.
+    """Watch the real daemon at work on four synthetic plants. It needs no broker and no database.
 
     Example: softsensor-sim demo --duration 45s
     """

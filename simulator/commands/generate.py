@@ -14,7 +14,7 @@ _LARGE = 500e6  # bytes
 
 
 def generate(
-    name: Annotated[str, Argument(metavar="PLANT", help="incinerator, boiler or coal-plant.")],
+    name: Annotated[str, Argument(metavar="PLANT", help="incinerator, boiler, coal-plant or scr.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for history.csv and plant.toml.")],
     days: Annotated[float | None, Option(metavar="N", help="Default: enough to train on.")] = None,
     cadence: Annotated[

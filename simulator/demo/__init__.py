@@ -1,1 +1,1 @@
-"""The demo: an embedded broker, the real daemon and replays of the three synthetic plants."""
+"""The demo: an embedded broker, the real daemon and replays of the four synthetic plants."""

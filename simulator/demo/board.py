@@ -37,6 +37,9 @@ class Board:
         if kind == "alarm":
             label, style = ("ALARM", "bold red") if record["active"] else ("cleared", "green")
             return self._note(unit, record, f"{label} {record['name']}: {record['message']}", style)
+        if kind == "advice":
+            done = " The simulated operator does so." if record["verdict"] == "move" else ""
+            return self._note(unit, record, f"advice: {record['message']}{done}", "bold cyan")
         latest = self._latest.get((unit, record.get("target") or record["tag"]))
         if latest is None or record.get("period", "1h") != "1h":
             return None

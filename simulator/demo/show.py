@@ -15,7 +15,7 @@ from rich.live import Live
 
 from simulator import loop
 from simulator.demo.board import Board
-from simulator.demo.script import BUNDLES, PARTS, Part
+from simulator.demo.script import BUNDLES, PARTS, Operated, Part
 from simulator.demo.servers import Daemon, free_address, running_broker
 from simulator.encoders import build_encoder
 from simulator.publisher import Publisher
@@ -35,13 +35,13 @@ def show(length: int) -> None:
 
 async def _show(folder: Path, length: int) -> None:
     console = Console(highlight=False, markup=False)
-    console.print("Starting a broker, the daemon and three synthetic plants. Ctrl-C ends the demo.")
+    console.print("Starting a broker, the daemon and four synthetic plants. Ctrl-C ends the demo.")
     broker, web, config = free_address(), free_address(), folder / "plant.toml"
     shutil.copytree(BUNDLES, folder / "bundles")
     config.write_text(
         f'[mqtt]\nurl = "mqtt://{broker}"\nprotocol = "3.1.1"\n'
-        f'[web]\nlisten = "{web}"\ntitle = "Demo: three synthetic plants"\n'
-        + "\n".join(part.plant.unit_toml() for part in PARTS),
+        f'[web]\nlisten = "{web}"\ntitle = "Demo: four synthetic plants"\n'
+        + "\n".join(part.unit_toml() for part in PARTS),
         encoding="utf-8",
     )
     settings = Settings.model_validate(tomllib.loads(config.read_text("utf-8")))
@@ -72,7 +72,9 @@ async def _until_signalled(work: Coroutine[None, None, None]) -> None:
 
 def _topics_shown(settings: Settings) -> list[str]:
     targets = {target for unit in settings.units.values() for target in unit.targets}
-    kinds = [f"{kind}/#" for kind in ("estimate", "forecast", "outlook/1h", "hurst", "residual", "alarm")]
+    kinds = [
+        f"{kind}/#" for kind in ("estimate", "forecast", "outlook/1h", "advice", "hurst", "residual", "alarm")
+    ]
     kinds += [f"average/1h/{target}" for target in targets]
     return [f"{REPLAY}{settings.mqtt.prefix}/+/{kind}" for kind in kinds]
 
@@ -87,9 +89,13 @@ async def _play(part: Part, length: int, settings: Settings) -> None:
 
 
 async def _watch(viewer: aiomqtt.Client, board: Board, console: Console) -> None:
+    operators = {part.plant.name: part.operator for part in PARTS if isinstance(part, Operated)}
     async for message in viewer.messages:
         unit, kind = message.topic.value.split("/")[2:4]
-        event = board.take(unit, kind, msgspec.json.decode(message.payload))
+        record = msgspec.json.decode(message.payload)
+        if kind == "advice":
+            operators[unit].follow(record)
+        event = board.take(unit, kind, record)
         if event and not console.is_terminal:
             console.print(event, soft_wrap=True)
 

@@ -27,6 +27,7 @@ def backtest(
     Example: softsensor backtest plant.toml history.csv --out results
     """
     from softsensor.bundle.folder import load_bundle
+    from softsensor.bundle.responses import with_responses
     from softsensor.cli.model_in_use import model_in_use
     from softsensor.config.settings import load_settings
     from softsensor.evaluation import backtest as evaluation
@@ -46,7 +47,7 @@ def backtest(
     with progress_bar() as progress:
         task = progress.add_task("Backtest", total=1)
         result = evaluation.backtest(
-            unit,
+            with_responses(unit),
             rows,
             loaded,
             first,

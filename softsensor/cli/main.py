@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from softsensor.cli.ack import ack
+from softsensor.cli.advise import advise
 from softsensor.cli.audit import audit
 from softsensor.cli.backtest import backtest
 from softsensor.cli.backup import backup
@@ -27,7 +28,7 @@ _JOBS: dict[str, tuple[Callable[..., None], ...]] = {
     "Set up": (init, inspect, train, backtest, check),
     "Run": (run, ack, mark, reference, backup),
     "Report": (report, export, audit),
-    "Study": (select, compare, tune, hurst),
+    "Study": (advise, select, compare, tune, hurst),
 }
 for job, commands in _JOBS.items():
     for command in commands:

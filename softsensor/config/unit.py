@@ -8,6 +8,7 @@ from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, field_valida
 
 from softsensor.config.averages import AverageSettings, Period
 from softsensor.config.clocks import ClockSettings
+from softsensor.config.controls import ControlSettings
 from softsensor.config.conversion import ConversionSettings
 from softsensor.config.history import HistorySettings
 from softsensor.config.outputs import OutputSettings
@@ -20,7 +21,8 @@ from softsensor.config.training import TrainingSettings
 from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import DAY, HOUR, SECOND, format_duration, parse_time
 from softsensor.domain.references import Fact, in_force
-from softsensor.engine.spec import Role, TagSpec, TargetSpec, UnitSpec
+from softsensor.domain.responses import Responses
+from softsensor.engine.spec import ControlSpec, Role, TagSpec, TargetSpec, UnitSpec
 
 MAX_DELAY_STEPS = 10_000
 
@@ -140,6 +142,11 @@ class UnitSettings(Section):
     """The model's inputs. Default: selected from all process tags in training."""
     running_when: ConditionText | None = None
     """The unit is off unless this holds, such as `"steam > 10"`."""
+    load: str | None = Field(None, min_length=1)
+    """The tag at whose levels `advise` compares gains and ways of running, such as the steam flow."""
+    controls: dict[str, ControlSettings] = {}
+    responses: RelativePath | None = None
+    """The responses.json that `advise` wrote. Live advice and what-ifs rest on it."""
     correction: Literal["online", "frozen"] = "online"
     """`frozen` stops the correction from learning, as between audits."""
     explain: bool = False
@@ -162,6 +169,7 @@ class UnitSettings(Section):
     retraining: RetrainingSettings = Field(default_factory=RetrainingSettings)
     _written: Any = PrivateAttr(None)
     _marks: tuple[Fact, ...] = PrivateAttr(())
+    _responses: Responses | None = PrivateAttr(None)
 
     @model_validator(mode="wrap")
     @classmethod
@@ -205,6 +213,13 @@ class UnitSettings(Section):
         return self
 
     @model_validator(mode="after")
+    def _advises_on_process_tags(self) -> Self:
+        for name in self.advice_tags:
+            if name in self.targets or self.declared[name].role == "ignore":
+                raise ValueError(f"{name!r} is a target or ignored. It cannot be load, a control or moved_by")
+        return self
+
+    @model_validator(mode="after")
     def _one_spelling_a_tag(self) -> Self:
         """History matches names in any letter case, and would give all samples to one of the two."""
         listed = {*self.targets, *self.tags}
@@ -243,7 +258,12 @@ class UnitSettings(Section):
         tags |= {name: TagSettings() for name in mentioned if name not in tags}
         # What judges or converts a reading comes from the analyser, unless the configuration says otherwise.
         tags |= {name: TagSettings(role="analyser") for name in judging if name not in tags}
-        return tags | {name: TagSettings() for name in of_rates if name not in tags}
+        return tags | {name: TagSettings() for name in (*of_rates, *self.advice_tags) if name not in tags}
+
+    @property
+    def advice_tags(self) -> list[str]:
+        named = [self.load, *self.controls, *(control.moved_by for control in self.controls.values())]
+        return list(dict.fromkeys(filter(None, named)))
 
     @property
     def expected(self) -> list[str]:
@@ -269,6 +289,11 @@ class UnitSettings(Section):
         """And with lab results and factors."""
         unit = self.model_copy()
         unit._marks = tuple(filter(in_force, marks))
+        return unit
+
+    def with_responses(self, responses: Responses | None) -> Self:
+        unit = self.model_copy()
+        unit._responses = responses
         return unit
 
     def label(self, name: str) -> str:
@@ -306,6 +331,8 @@ class UnitSettings(Section):
             hurst_window=self.hurst_window,
             averages=self.averages.rules(),
             learned=frozenset(learned),
+            controls={name: ControlSpec(each.range, each.max_move) for name, each in self.controls.items()},
+            responses=self._responses,
             has_bundle=self.bundle is not None,
             missing=None if self.history.missing is None else tuple(self.history.missing),
         )

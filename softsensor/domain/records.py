@@ -117,6 +117,25 @@ class Outlook(msgspec.Struct, gc=False):
     uom: str | None = None
 
 
+class Advice(msgspec.Struct, gc=False):
+    """What to do about a limit warning."""
+
+    kind: ClassVar[str] = "advice"
+    time: datetime
+    period: str
+    target: str
+    verdict: Literal["move", "hold", "no_known_move"]
+    message: str
+    valid_until: datetime  # by then a move has had its effect, and new advice comes if the warning lasts
+    projected: float | None  # the period's mean, as in the outlook
+    limit: float
+    control: str | None = None
+    move: float | None = None
+    setting: float | None = None  # the control's value after the move
+    expected: float | None = None  # the period's mean after the move
+    uom: str | None = None
+
+
 class Hurst(msgspec.Struct, gc=False):
     kind: ClassVar[str] = "hurst"
     time: datetime
@@ -168,7 +187,17 @@ class StepMeans(msgspec.Struct):
 
 
 Record = (
-    Estimate | Forecast | Average | Rolling | Outlook | Hurst | Residual | Alarm | Acknowledgement | StepMeans
+    Estimate
+    | Forecast
+    | Average
+    | Rolling
+    | Outlook
+    | Advice
+    | Hurst
+    | Residual
+    | Alarm
+    | Acknowledgement
+    | StepMeans
 )
 
 

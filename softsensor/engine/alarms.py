@@ -1,6 +1,6 @@
 """A board of named alarms that reports only changes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from softsensor.domain.durations import to_datetime
@@ -25,6 +25,11 @@ class Alarms:
         """Raises it, even if it is active. With the time that it has, this only rewords it."""
         self.active.pop(name, None)
         self.set(name, True, time, message)
+
+    @property
+    def changes(self) -> Sequence[Alarm]:
+        """Those that have not been drained."""
+        return self._changes
 
     def drain(self) -> list[Alarm]:
         changes, self._changes = self._changes, []

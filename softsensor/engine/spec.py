@@ -12,6 +12,7 @@ from softsensor.domain.conditions import Condition
 from softsensor.domain.durations import HOUR, SECOND
 from softsensor.domain.marks import Mark
 from softsensor.domain.references import Fact, Factor, Reference
+from softsensor.domain.responses import Responses
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.permit import Confidence, Mass, Quantity, Rate, Window
 from softsensor.engine.state.schema import Conversion
@@ -112,6 +113,12 @@ class TargetSpec:
 
 
 @dataclass(frozen=True)
+class ControlSpec:
+    range: tuple[float, float]
+    max_move: float
+
+
+@dataclass(frozen=True)
 class AverageRules:
     periods: tuple[int, ...] = ()  # of targets, besides the hour and those of their limits
     validity: Literal["operating_time", "clock_time", "quarter_hours"] = "operating_time"
@@ -138,6 +145,8 @@ class UnitSpec:
     missing: tuple[float, ...] | None = None  # markers for "no value"; None for those that look like one
     has_bundle: bool = False  # also where the engine runs without it, as after that has been replaced
     learned: frozenset[str] = frozenset()  # the tags whose cadence has been found from their samples
+    controls: Mapping[str, ControlSpec] = field(default_factory=dict)
+    responses: Responses | None = None
 
     def tag(self, name: str) -> TagSpec:
         return self.tags.get(name) or TagSpec(cadence=self.step, max_age=3 * self.step)

@@ -13,6 +13,7 @@ from softsensor.domain.durations import SECOND
 from softsensor.domain.records import Record, StepMeans
 from softsensor.domain.samples import Ints, Samples
 from softsensor.engine import status
+from softsensor.engine.advice.adviser import Adviser
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.compliance.averages import Averages
 from softsensor.engine.compliance.limits import exceedance_name, warning_name
@@ -60,7 +61,8 @@ class Engine:
                 predictions = self._sensor.run(closed) if self._sensor else None
                 records += predictions.records if predictions else ()
                 records += self._take_means(closed.steps)
-                records += self._averages.run(closed, predictions)
+                records += (averages := self._averages.run(closed, predictions))
+                records += self.adviser.run(closed, averages) if self.adviser else ()
                 for name, readings in closed.readings.items():
                     records += self._hurst[name].update(readings)
             if judged.through == judged.closed > NEVER:  # only late samples came
@@ -183,6 +185,7 @@ class Engine:
         self._averages = Averages(spec, tags, self._screening, issued, state.averages, alarms, changed)
         self._averages.weigh_again(slow)
         self._hurst = {name: RollingHurst(spec, name, own, alarms) for name, own in state.hurst.items()}
+        self.adviser = Adviser(spec, self._steps.table, state.advised, alarms) if spec.controls else None
         self.history = Recorder(spec, tags, tuple(inputs))
         self._clear_alarms(unwatched, alarm_names(inputs))
 

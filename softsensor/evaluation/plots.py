@@ -98,6 +98,21 @@ def lines(
     return Plot(title, data, layout, note)
 
 
+def banded(
+    title: str,
+    x: Floats,
+    line: tuple[str, Floats],
+    band: tuple[str, Floats, Floats],
+    *,
+    x_title: str,
+    y_title: str,
+    note: str = "",
+) -> Plot:
+    """One curve with its interval."""
+    data = [_band(band[0], x.round(3).astype(object), *band[1:]), _trace(line[0], _numbers(x), line[1], BLUE)]
+    return Plot(title, data, _layout(x_title, y_title, hovermode="x unified", height=260), note)
+
+
 def bars(
     title: str,
     labels: Sequence[str],

@@ -17,6 +17,7 @@ from msgspec import inspect
 from softsensor.domain.errors import UserError
 from softsensor.domain.records import (
     Acknowledgement,
+    Advice,
     Alarm,
     Average,
     Estimate,
@@ -34,6 +35,7 @@ FILES: dict[type[Record], str] = {
     Average: "averages.csv",
     Rolling: "rolling.csv",
     Outlook: "outlooks.csv",
+    Advice: "advice.csv",
     Hurst: "hurst.csv",
     Residual: "residuals.csv",
     Alarm: "alarms.csv",

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import msgspec
 from paho.mqtt.matcher import MQTTMatcher
 
 from softsensor.config.topics import TopicSettings
 from softsensor.config.unit import UnitSettings
+from softsensor.domain.records import Record
 from softsensor.domain.references import Reference
 from softsensor.domain.samples import Samples
 from softsensor.payloads.batch import Batch
@@ -33,7 +34,7 @@ FORMATS: dict[str, Callable[[TopicSettings], Decoder]] = {
 REPLAY = "replay/"
 MAX_PAYLOAD = 2 * 1024 * 1024  # bytes
 _MAX_CACHED = 4_000_000  # bytes of topics, each counted with its overhead
-_OUTPUT_KINDS = {"estimate", "forecast", "average", "rolling", "outlook", "hurst", "residual", "alarm"}
+_OUTPUT_KINDS = {record.kind for record in get_args(Record)}
 
 # Topic; payload, or None if over MAX_PAYLOAD; whether it is neither retained, redelivered nor queued.
 Message = tuple[bytes, bytes | None, bool]

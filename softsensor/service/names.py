@@ -4,7 +4,16 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
-from softsensor.domain.records import Acknowledgement, Alarm, Average, Outlook, Record, Rolling, StepMeans
+from softsensor.domain.records import (
+    Acknowledgement,
+    Advice,
+    Alarm,
+    Average,
+    Outlook,
+    Record,
+    Rolling,
+    StepMeans,
+)
 
 # A broker hangs up on control characters and on Unicode's non-characters.
 _PLANE_ENDS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
@@ -38,7 +47,7 @@ def record_topic(prefix: str, unit: str, record: Record) -> str:
         levels = record.name.split("/", 1)
     elif isinstance(record, Average):
         levels = [record.period, record.tag]
-    elif isinstance(record, Outlook | Rolling):
+    elif isinstance(record, Outlook | Advice | Rolling):
         levels = [record.period, record.target]
     else:
         levels = [record.target]

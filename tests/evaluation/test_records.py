@@ -29,6 +29,7 @@ def test_every_file_has_its_header_even_when_empty(tmp_path):
         "averages.csv": "time period tag value coverage valid revision filled estimated_share",
         "rolling.csv": "time period target value limit exceeded coverage valid revision",
         "outlooks.csv": "time period target projected lower upper limit allowed",
+        "advice.csv": "time period target verdict message",
         "hurst.csv": "time target value regime",
         "residuals.csv": "time target measured estimate",
         "alarms.csv": "time name active message severity",

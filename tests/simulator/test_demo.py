@@ -37,13 +37,14 @@ def test_the_demo_bridges_an_outage_warns_before_an_exceedance_and_cleans_up(tmp
             assert fetch(page + "healthz")[0] == 200
             read_until(r"boiler: NOx analyser outage, bridged by the estimate: \d+ ±\d+")
             for part in PARTS:
-                read_until(rf"{part.plant.name} NOx: .*estimate \d+ ±\d+, forecast \d+")
+                read_until(rf"{part.plant.name} NOx: .*estimate [\d.]+ ±[\d.]+, forecast \d+")
             read_until(r"incinerator NOx: .*hurst \d+/128")
             live = json.loads(fetch(page + "live")[1])
             assert "synthetic" in live["title"]
             assert live["replay"]
             assert [unit["name"] for unit in live["units"]] == [part.plant.name for part in PARTS]
             assert all(gas["estimate"]["value"] for unit in live["units"] for gas in unit["gases"])
+            read_until(r"scr: advice: Raise urea from \d+ to \d+ l/h.* operator does so")
             warned = read_until(r"(\d\d:\d\d) boiler: ALARM limit_likely_1h/NOx")[1]
             exceeded = read_until(r"(\d\d:\d\d) boiler: ALARM limit_exceeded_1h/NOx")[1]
         finally:

@@ -26,6 +26,7 @@ def believable(table):
         ("incinerator", 0.0625, 239, 1, ["NOx", "SO2", "HCl"]),
         ("boiler", 1, 31, 30, ["NOx"]),
         ("coal-plant", 3, 14, 600, ["SO2", "NOx", "dust"]),
+        ("scr", 1, 10, 30, ["NOx", "NH3"]),
     ],
 )
 def test_generate_writes_a_history_and_its_configuration(tmp_path, name, days, tags, seconds, targets):
@@ -59,7 +60,7 @@ def test_a_longer_history_extends_a_shorter_one_and_a_seed_changes_it(name):
     assert not short.equals(frame(name, 2, 10 * MINUTE, seed=1))
 
 
-@pytest.mark.parametrize("name", PLANTS)
+@pytest.mark.parametrize("name", ["incinerator", "boiler", "coal-plant"])  # the SCR's loop hides its drivers
 def test_drivers_explain_a_target_and_irrelevant_tags_do_not(name):
     plant = PLANTS[name]
     table = believable(frame(name, 30, 10 * MINUTE)).resample("1h").mean().dropna()

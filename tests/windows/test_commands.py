@@ -24,6 +24,7 @@ OFFLINE = [
     "mark plant.toml --target NOx --from 2020-01-01 --until 2020-01-02 --as invalid --reason test",
     "reference plant.toml runs.csv",
     "backup plant.toml copy.db",
+    "advise plant.toml history.csv --out advice",
     "select plant.toml history.csv",
     "train plant.toml history.csv",
     "compare plant.toml history.csv --network linear --seeds 1 --selection pearson",
@@ -65,7 +66,7 @@ def test_from_history_to_an_audit(tmp_path):
     options = {"env": WINDOWS, "cwd": tmp_path, "encoding": "cp1252"}
     call("softsensor-sim", "generate", "boiler", "--days", 1, "--out", ".", **options)
     with (tmp_path / "plant.toml").open("a") as config:
-        config.write(TRAINING)
+        config.write(TRAINING + "\n[units.boiler.controls.O2]\nrange = [2, 5]\nmax_move = 0.3\n")
     times = [
         line.partition(",")[0] for line in (tmp_path / "history.csv").read_text("utf-8").splitlines()[-200:]
     ]

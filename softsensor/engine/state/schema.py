@@ -400,6 +400,7 @@ class Unit(Struct):
     averages: Averages = field(default_factory=Averages)
     hurst: dict[str, Hurst] = {}
     outdated_from: int | None = None  # a late fact has changed what the readings from then on mean
+    advised: dict[str, int] = {}  # by limit warning, until when its last advice stands
 
 
 def for_each(

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from softsensor.bundle.folder import Bundle, load_bundle
+from softsensor.bundle.responses import with_responses
 from softsensor.bundle.serving import engine_maker
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.references import Fact
@@ -42,6 +43,7 @@ class Recipe:
 
     @classmethod
     def load(cls, settings: UnitSettings, step_means: bool = False) -> "Recipe":
+        settings = with_responses(settings)
         bundle = load_bundle(settings.bundle) if settings.bundle else None
         return cls(settings, None, step_means, configured=bundle).with_bundle(bundle)
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from softsensor.domain.durations import format_duration
+from softsensor.domain.durations import format_duration, to_time
 from softsensor.domain.records import CONDITIONS, Estimate, Outlook
 from softsensor.engine.status import Limit, Status
 from softsensor.service.web.periods import Periods, periods_of
@@ -45,6 +45,11 @@ def gas_in_full(status: Status, name: str, trace: Trace, periods: Periods) -> Fi
             for time, each in sorted(trace.estimates[name].items())
         ],
         "forecast": status.bundle_id and trace.forecast.get(name),
+        "advice": {
+            period: each
+            for period, each in trace.advice[name].items()
+            if to_time(each.valid_until) >= (status.newest_step or 0)
+        },
         "flag": flag and flag.worded(spec.label(flag.tag)),
         "periods": {
             format_duration(period): periods.recent(name, period, target.limits.get(period))

@@ -15,6 +15,7 @@ from softsensor.service.web.gases import gas_at_a_glance, gas_in_full
 from softsensor.service.web.models import model_life
 from softsensor.service.web.tags import absent_tags, tag_table
 from softsensor.service.web.trace import Trace, Traces
+from softsensor.service.web.what_if import controls
 
 Fields = dict[str, Any]
 
@@ -68,6 +69,7 @@ def _in_full(unit: LiveUnit, traces: Traces, hub: Hub, tags: str) -> Fields:
         "handled": unit.alarms.handling.state,
         "has_password": hub.settings.web.has_password,
         "gases": [gas_in_full(status, name, trace, periods) for name in status.targets],
+        "controls": controls(unit, status),
         "tags": tag_table(unit, status, now, tags),
         "dropped": {why: count for (name, why), count in hub.counters.dropped.items() if name == unit.name},
     }

@@ -18,6 +18,7 @@ from softsensor.service.web.live import live
 from softsensor.service.web.metrics import CONTENT_TYPE, exposition
 from softsensor.service.web.status import status
 from softsensor.service.web.trace import Traces
+from softsensor.service.web.what_if import what_if
 
 _STATIC = Path(__file__).parent / "static"
 _HEADERS = {
@@ -54,6 +55,13 @@ def _routes(hub: Hub, broker: Broker, influx: Influx) -> web.RouteTableDef:
     async def live_json(request: web.Request) -> web.Response:
         unit, tags = request.query.get("unit"), request.query.get("tags", "")
         return _json(live(hub, broker, influx, traces, unit, tags))
+
+    @routes.get("/what-if")
+    async def what_if_json(request: web.Request) -> web.Response:
+        try:
+            return _json(what_if(hub, traces, request.query))
+        except UserError as error:
+            raise web.HTTPBadRequest(text=str(error)) from None
 
     @routes.get("/healthz")
     async def healthz(_: web.Request) -> web.Response:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from weakref import WeakKeyDictionary
 
 from softsensor.domain.durations import to_time
-from softsensor.domain.records import Estimate, Forecast, Hurst, Outlook, Record
+from softsensor.domain.records import Advice, Estimate, Forecast, Hurst, Outlook, Record
 from softsensor.engine.status import RECENT_STEPS, Status
 from softsensor.service.storage.record_batches import Retention, open_batch
 from softsensor.service.units.unit import LiveUnit
@@ -24,6 +24,7 @@ class Trace:
         self.forecast: dict[str, Forecast] = {}
         self.hurst: dict[str, Hurst] = {}
         self.outlooks: defaultdict[str, dict[str, Outlook]] = defaultdict(dict)  # by period
+        self.advice: defaultdict[str, dict[str, Advice]] = defaultdict(dict)  # by period
         self._steps, self._cursor = steps, 0
 
     def catch_up(self, db: sqlite3.Connection, unit: LiveUnit) -> "Trace":
@@ -60,6 +61,8 @@ class Trace:
                 self.hurst[record.target] = record
             case Outlook():
                 self.outlooks[record.target][record.period] = record
+            case Advice():
+                self.advice[record.target][record.period] = record
 
 
 class Traces:

@@ -55,7 +55,11 @@ function present(unit, { name }, gas, limit) {
   const ahead = !unit.stale && atRisk(limit) && (!exceeded || limit.verdict === "lost");
   const said = !exceeded && limit.exceeded && limit.verdict === "lost";
   const lines = [ahead && !said && instruction(unit, gas, limit), exceeded && exceedances(unit, gas, limit)];
-  return lines.filter(Boolean).map((line) => html("strong.now", line));
+  const advice = !exceeded && !unit.stale && gas.advice[limit.period];
+  return [
+    lines.filter(Boolean).map((line) => html("strong.now", line)),
+    advice && html("p.advice", html("strong", `Advice at ${when(advice.time, unit.timezone, "minute")}: `), advice.message),
+  ];
 }
 
 function alarm(unit, { name, message, time, severity }, now) {

@@ -1,0 +1,1 @@
+"""How right `advise` and the live advice are: python -m benchmarks.advice"""

@@ -1,0 +1,59 @@
+"""A unit's history on its grid, with what its settings say of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from softsensor.advice.moves import Moves, find_moves
+from softsensor.config.unit import UnitSettings
+from softsensor.domain.durations import HOUR
+from softsensor.domain.samples import Bools, Floats, Ints
+
+_LONGEST_RESPONSE = 12 * HOUR
+
+
+@dataclass(frozen=True)
+class Study:
+    """Rows are consecutive steps, except that a long gap may be cut short. NaN is missing."""
+
+    unit: UnitSettings
+    time: Ints
+    tags: Mapping[str, Floats]  # the process tags
+    gases: Mapping[str, Floats]  # believed readings of a running unit, in the rows that they describe
+    running: Bools
+
+    @property
+    def reach(self) -> int:
+        """How many steps a response may last."""
+        return max(min(len(self.time) // 10, max(_LONGEST_RESPONSE // self.unit.step, 48)), 4)
+
+    @property
+    def brief_reach(self) -> int:
+        """For what a loop or an operator does about a change."""
+        return max(self.reach // 8, 4)
+
+    @property
+    def settings(self) -> list[str]:
+        """The controls, and what they are moved by."""
+        named = (each for name, control in self.unit.controls.items() for each in (name, control.moved_by))
+        return [*dict.fromkeys(filter(None, named))]
+
+    @cached_property
+    def moves(self) -> dict[str, Moves]:
+        """By control, those of its `moved_by`."""
+        controls = self.unit.controls.items()
+        return {name: find_moves(self.tags[each.moved_by]) for name, each in controls if each.moved_by}
+
+    def while_running(self, name: str) -> Floats:
+        values = self.tags[name][self.running]
+        return values[~np.isnan(values)]
+
+    def covered(self, name: str) -> tuple[float, float] | None:
+        """The values that the tag had, without the odd spike."""
+        values = self.while_running(name)
+        if not len(values):
+            return None
+        low, high = np.quantile(values, [0.001, 0.999])
+        return float(f"{low:.5g}"), float(f"{high:.5g}")

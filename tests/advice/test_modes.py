@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from softsensor.advice.modes import map_modes
+from softsensor.advice.report import Report
+from softsensor.domain.responses import Response
+from tests.advice.rig import measured, steps, study
+
+HOURS = 600
+UNKNOWN = [Response("air", "y", "unknown", "")]
+
+
+def plant(effect, ramps=False):
+    """Rows of 10 minutes. The load is 100 or 200 for a day at a time, and the air from 4 to 6."""
+    random, count = np.random.default_rng(0), 6 * HOURS
+    load = np.where(np.arange(count) // 144 % 2, 201.0, 101.0)
+    air = 5 + steps(random, count, 6)
+    gas = load + effect * (air - 5) + random.normal(0, 1, count)
+    if ramps:  # every fifth hour swings, and is far cleaner
+        swings = np.arange(count) // 6 % 5 == 0
+        load, gas = load + swings * np.resize([40, -40], count), gas - 50 * swings
+    return study({"air": air, "load": load}, gas, {"air": None}, "10m", "load")
+
+
+@pytest.mark.parametrize("ramps", [False, True])
+def test_each_band_has_the_settings_of_its_cleanest_steady_hours(ramps):
+    modes = map_modes(plant(10, ramps), "y", UNKNOWN)
+    assert [mode.band for mode in modes] == [(100, 120), (200, 220)]
+    for mode, load in zip(modes, (101, 201), strict=True):
+        assert mode.check == "holds"
+        assert mode.usual == pytest.approx({"air": 5, "y": load}, rel=0.02)
+        assert mode.cleanest == pytest.approx({"air": 4.25, "y": load - 7.5}, rel=0.02)  # the lowest quarter
+        assert mode.cleanest_hours == round(mode.hours / 4)
+    assert sum(mode.hours for mode in modes) == pytest.approx(HOURS * 2 / 3 * (0.8 if ramps else 1), rel=0.06)
+
+
+def test_a_map_that_the_later_hours_contradict_says_so():
+    studied = plant(np.where(np.arange(6 * HOURS) < 4 * HOURS, 10, -10))
+    modes = map_modes(studied, "y", UNKNOWN)
+    assert {mode.check for mode in modes} == {"does not hold"}
+    assert "100 to 120, 200 to 220" in next(Report(studied).cautions(modes))
+
+
+def test_cleanest_settings_that_go_against_a_measured_response_are_not_recommended():
+    modes = map_modes(plant(10), "y", [measured("air", "y", -1)])
+    assert {(mode.check, mode.against) for mode in modes} == {("against a response", ("air",))}
