@@ -150,7 +150,7 @@ class UnitSettings(Section):
     correction: Literal["online", "frozen"] = "online"
     """`frozen` stops the correction from learning, as between audits."""
     explain: bool = False
-    """Name in each estimate the inputs that moved it most."""
+    """Name in each estimate the inputs that moved it most, and publish an `explanation` with it."""
     grace: Duration = Field("10s", gt=0)  # type: ignore[assignment]
     """How long a step waits for a tag that is due."""
     max_skew: Duration = Field("5m")  # type: ignore[assignment]

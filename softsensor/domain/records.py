@@ -37,6 +37,29 @@ class Estimate(msgspec.Struct, gc=False):
     analyser_down: bool | None = None
 
 
+class Contribution(msgspec.Struct, gc=False):
+    tag: str
+    copies: str  # the tags that count as one with it, separated by commas
+    amount: float  # of the target
+    before: float  # the tag's own values, as the model took them
+    after: float
+
+
+class Explanation(msgspec.Struct, gc=False):
+    """The contributions, `drift` and `unexplained` add up to the estimate's `change`."""
+
+    kind: ClassVar[str] = "explanation"
+    time: datetime
+    target: str
+    since: datetime
+    value: float
+    change: float
+    drift: float
+    unexplained: float
+    contributions: list[Contribution]  # the largest first
+    uom: str | None = None
+
+
 class Point(msgspec.Struct, gc=False):
     time: datetime
     lead: int
@@ -188,6 +211,7 @@ class StepMeans(msgspec.Struct):
 
 Record = (
     Estimate
+    | Explanation
     | Forecast
     | Average
     | Rolling

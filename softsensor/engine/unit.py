@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from softsensor.domain.durations import SECOND
-from softsensor.domain.records import Record, StepMeans
+from softsensor.domain.records import Explanation, Record, StepMeans
 from softsensor.domain.samples import Ints, Samples
 from softsensor.engine import status
 from softsensor.engine.advice.adviser import Adviser
@@ -21,11 +21,12 @@ from softsensor.engine.history import Recorder
 from softsensor.engine.hurst.rolling import RollingHurst
 from softsensor.engine.ingest.release import Ingest, Release
 from softsensor.engine.ingest.tags import Tags
+from softsensor.engine.model.explanation import explain
 from softsensor.engine.model.input_alarms import RANGE, TOGETHER, alarm_names
 from softsensor.engine.model.sensor import Sensor
 from softsensor.engine.model.trained import Model
 from softsensor.engine.spec import LATE_STEPS, REVISION_SPAN, UnitSpec
-from softsensor.engine.state import schema
+from softsensor.engine.state import learned, schema
 from softsensor.engine.state.changes import adapt, fingerprints, found_slow
 from softsensor.engine.state.encoding import decode, encode
 from softsensor.engine.steps.closing import Steps
@@ -106,6 +107,16 @@ class Engine:
         """Steps before `time` only fill the windows."""
         if model := self._state.model:
             model.first_step = -(-time // self.spec.step)
+
+    def watch_moments(self) -> list[learned.Moment]:
+        """From now on, what each step's estimates rest on is added to this list, and not explained."""
+        moments: list[learned.Moment] = []
+        if self._sensor:
+            self._sensor.explainer.watched = moments
+        return moments
+
+    def explain(self, start: learned.Moment, end: learned.Moment) -> list[Explanation]:
+        return explain(self.spec, self._model, start, end) if self._model else []
 
     def status(self, tags: bool = False) -> status.Status:
         """Its `tags` only on request, as there may be thousands."""

@@ -21,6 +21,7 @@ from softsensor.domain.records import (
     Alarm,
     Average,
     Estimate,
+    Explanation,
     Forecast,
     Hurst,
     Outlook,
@@ -31,6 +32,7 @@ from softsensor.domain.records import (
 
 FILES: dict[type[Record], str] = {
     Estimate: "estimates.csv",
+    Explanation: "explanations.csv",
     Forecast: "forecasts.csv",
     Average: "averages.csv",
     Rolling: "rolling.csv",

@@ -26,6 +26,7 @@ def test_every_file_has_its_header_even_when_empty(tmp_path):
     promised = {
         "estimates.csv": "time target value lower upper uncorrected status reading_age valid_until bundle_id",
         "forecasts.csv": "issued target status bundle_id time lead value lower upper",
+        "explanations.csv": "time target since value change drift unexplained tag copies amount",
         "averages.csv": "time period tag value coverage valid revision filled estimated_share",
         "rolling.csv": "time period target value limit exceeded coverage valid revision",
         "outlooks.csv": "time period target projected lower upper limit allowed",

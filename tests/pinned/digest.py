@@ -13,7 +13,8 @@ _RECORDS_A_CHUNK = 200
 def by_kind(records):
     kinds = defaultdict(list)
     for record in records:
-        kinds[record.kind].append(msgspec.to_builtins(record))
+        if record.kind != "explanation":  # small differences of float32; `drivers` pins their order
+            kinds[record.kind].append(msgspec.to_builtins(record))
     return kinds
 
 

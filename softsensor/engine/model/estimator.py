@@ -100,10 +100,3 @@ class Estimator:
 def apply(network: Predictor, health: Health, rows: Ints) -> Floats:
     """[rows, targets]"""
     return network(health.windows(rows, network.lookback))[:, 0]
-
-
-def drivers(network: Predictor, health: Health, rows: Ints, usual: Floats) -> Floats:
-    """[rows, inputs, targets]: how far each input moves the network from where its usual value would."""
-    windows = health.windows(rows, network.lookback)
-    without = [network(np.where(one, usual, windows))[:, 0] for one in np.eye(len(usual), dtype=bool)]
-    return network(windows) - np.stack(without, axis=1)

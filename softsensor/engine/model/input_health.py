@@ -11,6 +11,7 @@ from softsensor.engine.values import Value
 
 MAX_FLAT = 360  # steps; an input that rests longer in training is never called stuck
 _BEFORE_SPIKE = 3  # steps
+_COPY = 0.98  # a correlation
 
 
 class Flaw:
@@ -53,6 +54,17 @@ class InputProfile:
     def reach(self) -> tuple[Floats, Floats]:
         """The lowest and highest values that a network is given."""
         return self.low - self.span / 10, self.high + self.span / 10
+
+    @cached_property
+    def copies(self) -> list[list[int]]:
+        """The inputs in groups that moved as one, so that no model can tell their effects apart."""
+        groups: list[list[int]] = []
+        for place, alike in enumerate(np.abs(self.correlation) >= _COPY):
+            if own := next((group for group in groups if alike[group[0]]), None):
+                own.append(place)
+            else:
+                groups.append([place])
+        return groups
 
     def standardise(self, values: Floats) -> Floats:
         return (values - self.mean) / self.scale

@@ -16,8 +16,6 @@ from softsensor.engine.spec import UnitSpec
 from softsensor.engine.steps.readings import Readings
 from softsensor.engine.values import NEVER
 
-_DRIVERS = 3
-
 
 class Circumstances(NamedTuple):
     """Of each step that gets records."""
@@ -48,16 +46,15 @@ class RecordBuilder:
         self._lasts = spec.valid_for
 
     def estimates(
-        self, about: Circumstances, came: Readings, newest: Ints, estimates: Estimates, causes: Floats | None
+        self, about: Circumstances, came: Readings, newest: Ints, estimates: Estimates
     ) -> list[Estimate]:
-        """`newest` is the step of the newest reading, before those that `came` and after each. `causes` are
-        the inputs' effects, [issued steps, inputs, targets]."""
+        """`newest` is the step of the newest reading, before those that `came` and after each."""
         place, step = self._place, self._step
         numbers = [*self._band(estimates)]
         numbers.append(estimates.uncorrected[:, place])
         used = newest[came.due.searchsorted(about.steps, side="right")].tolist()
         conditions = _conditions(about, came, self._model.estimator.lookback)
-        records = [
+        return [
             Estimate(
                 to_datetime(now * step), self._name, value, lower, upper, raw, _status(holding),
                 (now - reading) * (step / SECOND) if reading > NEVER else None,
@@ -68,13 +65,6 @@ class RecordBuilder:
                 strict=True,
             )
         ]  # fmt: skip
-        if causes is not None:
-            for row, moves in zip(about.issued.nonzero()[0], causes[..., place], strict=True):
-                most = np.argsort(-np.abs(moves))[:_DRIVERS]
-                records[row].drivers = "; ".join(
-                    f"{self._model.inputs.names[i]} {moves[i]:+.3g}" for i in most
-                )
-        return records
 
     def forecasts(self, about: Circumstances, came: Readings, forecasts: Forecasts) -> list[Forecast]:
         if not len(about.steps):

@@ -13,7 +13,8 @@ from softsensor.domain.records import Record
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.alarms import Alarms
 from softsensor.engine.model.correction.starts import warm_start, with_leads
-from softsensor.engine.model.estimator import Estimates, Estimator, apply, drivers
+from softsensor.engine.model.estimator import Estimates, Estimator, apply
+from softsensor.engine.model.explainer import Explainer
 from softsensor.engine.model.forecaster import Forecaster, Forecasts, Past
 from softsensor.engine.model.input_alarms import InputWatch
 from softsensor.engine.model.input_health import Health, assess
@@ -78,6 +79,7 @@ class Sensor:
             TargetWatch(spec, target, state.supervision[target.name], alarms) for target in model.targets
         ]
         self._builders = [RecordBuilder(spec, model, place) for place in range(len(self._names))]
+        self.explainer = Explainer(spec, model, state.moments)
 
     def run(self, closed: ClosedSteps) -> Predictions:
         model, state, readings = self._model, self._state, closed.readings
@@ -93,14 +95,14 @@ class Sensor:
         factors = self._factors(steps)
         estimates = self._scaled(unscaled, [own.estimates for own in followed], factors)
         estimates = replace(estimates, uncorrected=estimates.uncorrected * factors)
-        causes = drivers(model.estimator, health, rows, model.inputs.mean) if self._spec.explain else None
         records: list[Record] = []
         for place, name in enumerate(self._names):
             newest = np.maximum.accumulate([state.newest_reading.get(name, NEVER), *readings[name].step])
             state.newest_reading[name] = int(newest[-1])
-            records += self._builders[place].estimates(about, readings[name], newest, estimates, causes)
+            records += self._builders[place].estimates(about, readings[name], newest, estimates)
             self._issued[place].put(steps, estimates.value[:, place])
             self._watches[place].note(steps, estimates, place)
+        records += self.explainer.run(health, rows, steps, followed, factors, estimates.value, records)
         self._inputs.watch(wanted, health, wanted - origin, about.running)
 
         believed = closed.believed[origin - closed.origin :, [*map(list(readings).index, self._names)]]

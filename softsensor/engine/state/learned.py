@@ -126,6 +126,16 @@ class Shift(Struct):
     divisors: Series = {}  # of the readings; 0 for one that was held back
 
 
+class Moment(Struct):
+    """What one step's estimates rested on."""
+
+    step: int
+    window: np.ndarray  # [rows, inputs]
+    value: np.ndarray  # by target, as are the next two
+    gain: np.ndarray  # a level shift's, times a stack test's factor
+    slopes: np.ndarray  # the correction's lasting ones
+
+
 class Model(Struct):
     id: str
     horizon: int
@@ -135,3 +145,4 @@ class Model(Struct):
     shifts: dict[str, Shift] = {}
     spans: dict[str, Series] = {}  # by target: the network's output while a lab sample was drawn
     newest_reading: dict[str, int] = {}  # by target: the step that it describes
+    moments: list[Moment] = []  # some of the last hour's, with `explain`

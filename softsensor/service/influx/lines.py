@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from softsensor.domain.durations import format_time, to_time
-from softsensor.domain.records import Alarm, Average, Forecast, Point, Record, Rolling, StepMeans
+from softsensor.domain.records import Alarm, Average, Explanation, Forecast, Point, Record, Rolling, StepMeans
 from softsensor.service.names import influx_tag
 
 _TAGS = frozenset({"target", "tag", "lead", "period", "name", "rev"})
@@ -44,6 +44,10 @@ def record_lines(unit: str, record: Record) -> list[str]:
         del fields["points"]
         return [*_point_lines(*_spelled(series, fields), record.points)]
     time = to_time(fields["time"])
+    if isinstance(record, Explanation):
+        shares = ({"target": record.target} | asdict(each) for each in fields.pop("contributions"))
+        lines = [own for share in shares for own in line("contribution", unit, share, time)]
+        return line(record.kind, unit, fields, time) + lines
     if not isinstance(record, Average | Rolling):
         return line(record.kind, unit, fields, time)
     # InfluxDB 3 may keep either of two points with one series and time, so each revision has its own too.

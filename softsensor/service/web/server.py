@@ -19,6 +19,7 @@ from softsensor.service.web.metrics import CONTENT_TYPE, exposition
 from softsensor.service.web.status import status
 from softsensor.service.web.trace import Traces
 from softsensor.service.web.what_if import what_if
+from softsensor.service.web.why import Why
 
 _STATIC = Path(__file__).parent / "static"
 _HEADERS = {
@@ -46,6 +47,7 @@ def _routes(hub: Hub, broker: Broker, influx: Influx) -> web.RouteTableDef:
     routes, traces = web.RouteTableDef(), Traces(hub.store.db)
     routes.static("/static", _STATIC)
     routes.post("/ack")(Actions(hub).ack)
+    routes.get("/why")(Why(hub).answer)
 
     @routes.get("/")
     async def page(_: web.Request) -> web.FileResponse:

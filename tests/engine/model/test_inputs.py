@@ -70,12 +70,6 @@ def test_too_many_failed_inputs_give_no_number():
     assert {point.value for point in of(records, "forecast")[110].points} == {None}
 
 
-def test_an_estimate_can_name_what_moved_it():
-    estimates, _, _ = run(lambda step: {"a": -1.0, "b": -1.5, "c": 4.0} if step == 110 else {}, explain=True)
-    assert estimates[110].drivers == "c +4; b -1.5; a -1"
-    assert run(lambda step: {})[0][110].drivers is None
-
-
 @pytest.mark.parametrize(
     ("spoil", "holding"),
     [

@@ -55,3 +55,11 @@ def test_training_is_rid_of_a_bias_that_a_factor_declares():
         for own, facts in ((rows, ()), (low, factors))
     ]
     assert tables[1].targets == pytest.approx(tables[0].targets)
+
+
+def test_a_factor_is_explained_as_drift():
+    engine = Engine(spec(Factor("a", "NOx", T0 + 100 * STEP, 1.1, SIGNED)), model(lookback=1))
+    moments = engine.watch_moments()
+    feed(engine, scans(200))
+    (found,) = engine.explain(moments[90], moments[-1])
+    assert (found.drift, found.unexplained) == pytest.approx((0.1 * found.value / 1.1, 0), abs=0.5)

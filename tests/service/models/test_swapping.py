@@ -14,6 +14,7 @@ from softsensor.domain.marks import Mark, Signature
 from softsensor.reporting.core.build import build
 from softsensor.reporting.sources import from_state
 from softsensor.service.units import marks
+from softsensor.service.units.past_changes import PastChanges
 from tests.engine.rig import assert_same
 from tests.service.models.conftest import CONFIG, NOW, scans, truth
 from tests.service.units.in_process import BUNDLE, at
@@ -203,3 +204,28 @@ def test_a_report_names_each_model_for_its_time_even_once_it_has_left_the_list(c
     old, new = build(from_state(settings.state_dir, *settings.pick_one(None), None, None)).models
     assert (old.bundle_id, new.bundle_id) == (retrained.old, retrained.new)
     assert old.start < old.until == to_datetime(swapped) == new.start < new.until
+
+
+def test_a_change_is_explained_by_the_model_that_served_then(copy, retrained):
+    site = copy()
+    site.swap(retrained.new)
+    values = {to_time(own.time): own.value for own in next_steps(site, count=40)}
+    site.unit.checkpoint()
+
+    def explain(first, last):
+        work = PastChanges("a", site.unit.recipe, site.unit.past.history, site.hub.outbox).explain(
+            at(first), at(last)
+        )
+        with pytest.raises(StopIteration) as done:
+            while True:
+                next(work)
+        return done.value.value[0]
+
+    after, before = explain(NOW - 20, NOW + 30), explain(NOW - 50, NOW - 10)
+    assert to_time(after.since) == min(values)
+    assert after.change == values[at(NOW + 30)] - values[min(values)]
+    for found in (after, before):
+        first, last = (truth((to_time(time) - at(0)) / MINUTE) for time in (found.since, found.time))
+        assert sum(own.amount for own in found.contributions) == pytest.approx(last - first, abs=1.5)
+    with pytest.raises(UserError, match="model was changed"):
+        explain(NOW - 100, NOW + 30)

@@ -44,6 +44,7 @@ class Parameters(Value, frozen=True):
     sides: Floats  # the interval's reach below and above
     outage_share: Floats  # how much of that is owed to an outage
     unaided: Floats  # the value, had the last several readings been missing
+    lasting: Floats  # the slopes that would hold in an outage; they explain, and predict nothing
 
 
 def predict(basis: Basis, parameters: Parameters) -> Floats:
@@ -126,7 +127,10 @@ class Corrector:
         share = 1 - live[..., filters : filters + recent.FOLLOWERS].sum(axis=-1) * ~unread[:, :, 0, 0]
         blended = (live[:, :, None, :filters] @ slopes[:, :, 0])[:, :, 0]
         rest = values[..., 0] - share * basis.network - np.vecdot(blended, basis.features)
-        return Parameters(share, blended, rest, sides, outage_share, values[..., _UNAIDED * self._estimating])
+        aged = _UNAIDED * self._estimating
+        trust = weights[:, :, aged, None, :filters] + 1e-12
+        lasting = (trust @ slopes[:, :, 0])[:, :, 0] / trust.sum(axis=-1)
+        return Parameters(share, blended, rest, sides, outage_share, values[..., aged], lasting)
 
     def _match(self, steps: Ints, labels: Labels) -> tuple[Labels, Ints, Bools]:
         """Those for which something was issued. By lead: its row, and whether there is one."""

@@ -5,6 +5,7 @@ import { byId, fill, html } from "./dom.js";
 import { states, tile } from "./tiles.js";
 import { showUnit } from "./unit.js";
 import { showWhatIf } from "./what-if.js";
+import { showWhy } from "./why.js";
 import { SECOND, chip, count, duration, when } from "./words.js";
 
 const [PAUSE, REPLAY_PAUSE, PATIENCE] = [2 * SECOND, SECOND / 2, 5 * SECOND];
@@ -37,6 +38,7 @@ function show() {
   if (!state) return;
   fill("title", state.title, state.replay && html("span.chip.idle", "Replay, not live data"));
   showUnits();
+  showWhy(state.unit);
   byId("tags").hidden = !state.unit;
   showWhatIf(state.unit);
   if (state.unit) showUnit(state.unit, { pointer, span: +chosen("span"), room: byId("unit").clientWidth });
