@@ -194,10 +194,10 @@ class Acknowledgement(msgspec.Struct, gc=False):
     kind: ClassVar[str] = "acknowledgement"
     time: datetime  # by the host's clock
     name: str  # the alarm's
-    action: Literal["acknowledged", "shelved", "unshelved"]
+    action: Literal["acknowledged", "shelved", "unshelved", "noted"]
     who: str
     note: str
-    raised: datetime | None  # the alarm's time, if it was active
+    raised: datetime | None  # the alarm's time, if it was active; when `noted`, the time explained
     until: datetime | None  # the end of shelving
 
 
@@ -226,5 +226,7 @@ Record = (
 
 
 def moment_of(record: Record) -> datetime:
-    """The time that labels it."""
+    """The time that labels it. A note that is given afterwards is kept and exported with what it explains."""
+    if isinstance(record, Acknowledgement) and record.action == "noted" and record.raised:
+        return record.raised
     return record.issued if isinstance(record, Forecast) else record.time

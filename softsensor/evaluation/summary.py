@@ -93,9 +93,10 @@ def average_table(title: str, target: TargetMetrics) -> Table:
     if mass := target.mass:
         note += (
             f" Mass: {mass.measured_kg:.6g} kg measured and {mass.substituted_kg:.6g} ± "
-            f"{mass.substituted_kg_uncertainty:.2g} kg substituted. "
-            f"That of {mass.hours_unknown:.1f} operating hours is unknown."
+            f"{mass.substituted_kg_uncertainty:.2g} kg substituted."
         )
+        if mass.hours_unknown >= 0.05:
+            note += f" That of {mass.hours_unknown:.1f} operating hours is unknown."
     return Table(title, ["period", "averages", "valid", "highest valid", "limit", "over limit"], rows, note)
 
 

@@ -55,8 +55,8 @@ def _of_the_run(metrics: Metrics, timezone: str) -> Iterator[Finding]:
         text = f"The bundle was trained on rows up to {until}, so scores before then flatter it."
         yield Finding(BAD, "scored on training rows", text)
     if rejected := sorted(metrics.rejected_cells.items(), key=lambda item: -item[1]):
-        counts = _some([f"{count:,} of {tag}" for tag, count in rejected])
-        text = f"Cells of the history were rejected: {counts}. `softsensor inspect` counts them by tag."
+        counts = _some([f"{count:,} of the tag {tag}" for tag, count in rejected])
+        text = f"Cells of the history were rejected: {counts}. The command inspect lists them all."
         yield Finding(DOUBT, "rejected cells", text)
     if metrics.dropped_samples:
         counts = ", ".join(f"{count:,} {reason}" for reason, count in metrics.dropped_samples.items())

@@ -179,7 +179,9 @@ def test_the_page_opens_with_the_bad_news(sru, command, tmp_path):
     command("backtest", sru.files[0], "h.csv", "--out", "out")
     opening = (tmp_path / "out/report.html").read_text().split("<main>")[1].split("</section>")[0]
     assert opening.strip().startswith('<section class="verdict bad"><b>Needs attention: a failed agreement')
-    assert all(words in opening for words in ("fails the agreement test", "drifted", "rejected: 2 of u1"))
+    assert all(
+        words in opening for words in ("fails the agreement test", "drifted", "rejected: 2 of the tag u1")
+    )
 
 
 @pytest.mark.parametrize(

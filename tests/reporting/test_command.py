@@ -192,6 +192,46 @@ def test_the_state_and_its_export_give_the_same_report_every_time(command, ran):
     )  # wider, without readings
 
 
+def test_an_exceedance_and_an_outage_are_explained_after_their_alarms_have_cleared(command, tmp_path):
+    running = Running(tmp_path / "state", SETTINGS)
+    running.feed(with_readings(plant(370), 60, 180, lambda value: value + 30))
+    running.apply(Mark("a", "NOx", at(240), at(300), False, Signature("lab", 2**41, "span gas")))
+    running.rework()
+    running.store.close()
+    (tmp_path / "plant.toml").write_text("[units.a]\n" + SETTINGS.replace("[targets", "[units.a.targets"))
+
+    def ack(alarm, *options, refused=False):
+        return command("ack", "plant.toml", alarm, *options, refused=refused)
+
+    high, note = "limit_exceeded_1h/NOx", ("--note", "control: the urea pump tripped")
+    assert "with --at" in ack(high, *note, refused=True)
+    assert "Give --note" in ack(high, "--at", "2025-03-03 01:00", refused=True)
+    for alarm, time in [(high, "2025-03-03 00:59"), ("analyser/NOx", "2025-03-03 01:00")]:
+        assert "no exceedance or outage" in ack(alarm, "--at", time, *note, refused=True)
+    for time in ("0001-01-01", "2025-03-05", "9999-12-31", ""):
+        assert ack(high, "--at", time, *note, refused=True)
+    for _ in range(2):
+        assert "of 2025-03-03 01:00 to 02:00: noted by" in ack(high, "--at", "2025-03-03 01:00", *note)
+    ack("analyser/NOx", "--at", "2025-03-03 04:30", "--note", "calibration: quarterly")
+    command("report", "plant.toml", "--out", "r")
+    nox = read("r")["targets"]["NOx"]
+    (first, second), [outage] = nox["exceedances"], nox["outages"]
+    assert (first["note"].count("urea pump"), first["category"]) == (1, "control equipment problems")
+    assert (second["note"], outage["category"]) == ("", "quality assurance calibration")
+    command("export", "plant.toml", "--until", "2025-03-04", "--out", "exported")
+    command("report", "plant.toml", "--records", "exported", "--out", "of-export")
+    assert read("of-export")["targets"]["NOx"] == nox
+
+
+def test_a_backtest_that_starts_within_a_day_keeps_that_days_exceedance(command, tmp_path):
+    times = pd.date_range("2025-03-14", periods=30, freq="1h")
+    (tmp_path / "plant.toml").write_text(UNIT + 'step = "1h"\ntargets.NOx.limits = { 24h = 90 }')
+    pd.DataFrame({"NOx": 100 + np.sin(range(30))}, times).to_csv(tmp_path / "history.csv", index_label="time")
+    command("backtest", "plant.toml", "history.csv", "--from", "2025-03-14 18:00", "--out", "records")
+    printed = command("report", "plant.toml", "--records", "records", "--out", "r")
+    assert "fails 1 rule: 24h means over 90" in printed and "no record of 18 hours" in printed
+
+
 def test_text_stays_text_in_the_workbook_and_the_page(command, ran):
     command("report", *ran, "--out", ".")
     book = openpyxl.load_workbook("report.xlsx")

@@ -43,10 +43,13 @@ def build(facts: Facts, start: int | None = None, until: int | None = None) -> R
 
 def _recorded(facts: Facts) -> tuple[int, int]:
     targets = facts.settings.targets
+    averages = [own for own in facts.averages if own.tag in targets]
     for length in (facts.settings.averages.day_from, parse_duration("1h")):
         period = format_duration(length)
-        if starts := [own.time for own in facts.averages if own.period == period and own.tag in targets]:
-            return to_time(min(starts)), to_time(max(starts)) + length
+        if starts := [own.time for own in averages if own.period == period]:
+            # A backtest that starts within a day has all of that day's mean, which may be over its limit.
+            first = min([*starts, *(own.time for own in averages if own.valid)])
+            return to_time(first), to_time(max(starts)) + length
     raise UserError(f"There are no averages of {', '.join(targets)} in {facts.unit} for that time.")
 
 

@@ -2,12 +2,12 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
-from softsensor.domain.records import Acknowledgement, Alarm
+from softsensor.domain.records import Acknowledgement, Alarm, moment_of
 from softsensor.engine.alarms import spans_of
 from softsensor.reporting.core.local import LocalTime
 
@@ -42,8 +42,11 @@ class AlarmLog:
         for alarm in alarms:  # a withdrawal bears the time of what it withdraws
             changes[alarm.name][alarm.time] = alarm
         said = defaultdict(list)
+        self._afterwards: list[Acknowledgement] = []
         for note in notes:
-            if note.note and note.who:
+            if note.action == "noted":
+                self._afterwards.append(note)
+            elif note.note and note.who:
                 said[note.name, note.raised].append(note)
         self._episodes = {
             name: [
@@ -70,6 +73,10 @@ class AlarmLog:
         index = bisect_right(episodes, time, key=attrgetter("raised"))
         return episodes[index] if index < len(episodes) else None
 
-
-def notes_of(episodes: Iterable[Episode]) -> list[str]:
-    return [f"{note.note} ({note.who})" for episode in episodes for note in episode.notes]
+    def notes(
+        self, episodes: Iterable[Episode], names: Container[str], start: datetime, end: datetime
+    ) -> list[str]:
+        """Those of the episodes, and those given afterwards under `names` for a time in [start, end)."""
+        found = [note for episode in episodes for note in episode.notes]
+        found += [own for own in self._afterwards if own.name in names and start <= moment_of(own) < end]
+        return [*dict.fromkeys(f"{note.note} ({note.who})" for note in found)]

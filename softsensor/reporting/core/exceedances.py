@@ -60,7 +60,7 @@ def _annotate(own: Exceedance, gas: Gas, alarms: AlarmLog) -> None:
     if not raised and (late := alarms.first_after(alarm, own.end)):  # as after late samples
         names = f"from {own.start:%Y-%m-%d %H:%M}", f"with the day {own.start:%Y-%m-%d}"
         raised = [late] if any(name in late.message for name in names) else []
-    notes = causes.notes_of([*warnings, *raised])
+    notes = alarms.notes([*warnings, *raised], (warning, alarm), own.start, own.end)
     own.warned, own.note = warnings[0].raised if warnings else None, "; ".join(notes)
     own.category = causes.named_in(reversed(notes), causes.OF_EXCESS) or (
         causes.OTHER

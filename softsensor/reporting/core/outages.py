@@ -100,7 +100,7 @@ def _outage(gas: Gas, periods: list[Period], declared: _Cause | None, alarms: Al
     names = ["silence"] if silent else [f"analyser/{gas.name}", f"readings_invalid/{gas.name}"]
     episodes = [episode for name in names for episode in alarms.during(name, start, end)]
     episodes.sort(key=attrgetter("raised"))
-    notes = causes.notes_of(episodes)
+    notes = alarms.notes(episodes, names, start, end)
     category, cause = declared or _found(periods, bool(notes))
     if not declared or silent or category == causes.OTHER:
         category = causes.named_in(reversed(notes), causes.OF_DOWNTIME) or category

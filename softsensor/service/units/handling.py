@@ -29,6 +29,13 @@ class Ack(msgspec.Struct, frozen=True):
     made: Signature
     shelve: int | None = None  # for this long; 0 ends it
     raised: datetime | None = None  # of the alarm that the person saw
+    about: datetime | None = None  # only a note, on what happened at this time
+
+    def as_note(self) -> Acknowledgement:
+        made = self.made
+        return Acknowledgement(
+            to_datetime(made.time), self.alarm, "noted", made.who, made.reason, self.about, None
+        )
 
 
 class Handled(msgspec.Struct):
@@ -65,19 +72,26 @@ class Handling:
             raise UserError("The name or the note has a control character. Leave it out.")
         if (ack.shelve or 0) > _LONGEST_SHELVING:
             raise UserError(f"An alarm can be shelved for {_LONGEST_SHELVING // DAY}d at most.")
+        if ack.about:
+            return
         if not alarm and name not in state.known:
             hint = did_you_mean(name, state.known | self._active.keys())
             raise UserError(f"{self._unit} has never had an alarm {name!r}.{hint}")
         if ack.shelve == 0 and name not in state.shelved:
             raise UserError(f"{name} is not shelved in {self._unit}.")
         if ack.shelve is None and not alarm:
-            raise UserError(f"{name} has cleared in {self._unit}, so it needs no acknowledgement.")
+            raise UserError(
+                f"{name} has cleared in {self._unit}, so it needs no acknowledgement. To explain an "
+                "exceedance or an outage afterwards, give `softsensor ack` its time with --at."
+            )
         if ack.shelve is None and alarm and ack.raised not in (None, alarm.time):
             raise UserError(f"{name} has been raised anew meanwhile. Read it, and acknowledge that one.")
 
     def apply(self, ack: Ack) -> Acknowledgement:
         """After `check`. Given twice, it counts once."""
         name, made, state = ack.alarm, ack.made, self.state
+        if ack.about:
+            return self._publish(ack.as_note())
         if ack.shelve == 0:
             return self._unshelve(name, made)
         place = state.shelved if ack.shelve else state.acknowledged
@@ -110,11 +124,15 @@ class Handling:
     ) -> Acknowledgement:
         raised = self._active[name].time if name in self._active else None
         end = None if until is None else to_datetime(until)
-        record = Acknowledgement(to_datetime(made.time), name, action, made.who, made.reason, raised, end)
-        self._outbox.add(self._unit, pack([record]))
-        span = {} if until is None else {"until": format_time(until)}
-        log.info(action.capitalize(), unit=self._unit, name=name, who=made.who, note=made.reason, **span)
-        return record
+        return self._publish(
+            Acknowledgement(to_datetime(made.time), name, action, made.who, made.reason, raised, end)
+        )
+
+    def _publish(self, own: Acknowledgement) -> Acknowledgement:
+        self._outbox.add(self._unit, pack([own]))
+        span = {"until": format_time(to_time(own.until))} if own.until else {}
+        log.info(own.action.capitalize(), unit=self._unit, name=own.name, who=own.who, note=own.note, **span)
+        return own
 
     def _save(self) -> None:
         self._store.put_note(NOTE + self._unit, self.state)
