@@ -3,17 +3,16 @@
 import re
 from array import array
 from collections.abc import Callable, Iterable
-from math import fsum, isfinite
 from typing import Any
 
 import numpy as np
 
 from softsensor.domain.references import Reference
-from softsensor.domain.samples import MAX_MAGNITUDE, Samples
+from softsensor.domain.samples import MAX_MAGNITUDE, Floats, Samples
+from softsensor.payloads.columns import FEW
 from softsensor.payloads.values import Stamps, Undecodable, to_number
 
 _NAME = re.compile(r"[^\ud800-\udfff]{1,500}")  # half a surrogate pair cannot be written as UTF-8
-_FEW = 3  # values, which are quicker one by one
 
 OnDrop = Callable[[str, int, str], None]  # reason, count, example
 
@@ -25,17 +24,23 @@ class Batch:
         self.drop = drop
         self._stamps = stamps
         self._state_times = dict.fromkeys(states, 0)  # the last that each was given
+        self._checked: list[str] = []  # the names of the last scan, which the next one mostly repeats
         self._empty()
 
     def _empty(self) -> None:
         self._index: dict[str, int] = {}
         self.references: list[Reference] = []  # lab results, which are no samples
         self._state_rows: dict[str, int] = {}
+        self._checked_tags: array[int] | None = None
         self._tags, self._times, self._values = array("i"), array("q"), array("d")
 
     def time(self, stamp: Any) -> int | None:
         """The time that a payload gives, if any."""
         return None if stamp is None else self._stamps.read(stamp, self.arrival)
+
+    def own_time(self, stamp: Any) -> int:
+        """Where a payload must give one."""
+        return self._stamps.read(stamp, self.arrival)
 
     def now(self) -> int:
         """The message's arrival time, if that can stand for its own."""
@@ -63,16 +68,27 @@ class Batch:
         self._times.append(time)
         self._values.append(number)
 
-    def add_scan(self, time: int | None, values: dict[str, Any]) -> None:
+    def add_all(self, names: list[str], times: list[int | None], values: list[Any]) -> None:
         """`add` for each, but all at once where nothing is wrong with any."""
-        index = self._index
-        if time is None or len(values) < _FEW or not _all_sound(values, index):
-            for name, value in values.items():
+        numbers = None if len(names) < FEW or not all(times) else _numbers(values)
+        if numbers is None or (tags := self._tags_of(names)) is None:
+            for name, time, value in zip(names, times, values, strict=True):
                 self.add(name, time, value)
         else:
-            self._tags.fromlist([index.setdefault(name, len(index)) for name in values])
-            self._times.extend(array("q", [time]) * len(values))
-            self._values.fromlist([*values.values()])
+            self._tags.extend(tags)
+            self._times.frombytes(np.fromiter(times, np.int64, len(times)).tobytes())
+            self._values.frombytes(numbers.tobytes())
+
+    def _tags_of(self, names: list[str]) -> "array[int] | None":
+        """None if one is no name."""
+        index = self._index
+        if names != self._checked:
+            if not all(map(_NAME.fullmatch, set(names).difference(index))):
+                return None
+            self._checked, self._checked_tags = names, None
+        if self._checked_tags is None:
+            self._checked_tags = array("i", [index.setdefault(name, len(index)) for name in self._checked])
+        return self._checked_tags
 
     def _state_time(self, name: str) -> int:
         """Later than its last, as of two samples with one stamp the first would stand."""
@@ -92,8 +108,11 @@ class Batch:
         return Samples(names, tag, time, value)
 
 
-def _all_sound(values: dict[str, Any], checked: dict[str, int]) -> bool:
+def _numbers(values: list[Any]) -> Floats | None:
+    """As `to_number` reads them, where that is as `float` does."""
     try:
-        return isfinite(fsum(values.values())) and all(map(_NAME.fullmatch, values.keys() - checked.keys()))
-    except (TypeError, ValueError, OverflowError):  # null, text, or beyond a float
-        return False
+        numbers = np.fromiter(values, float, len(values))
+    except (TypeError, ValueError, OverflowError):  # words, or beyond a float
+        return None
+    missing = np.count_nonzero(np.isnan(numbers))
+    return None if missing and missing != values.count(None) else numbers

@@ -86,6 +86,6 @@ class Gateway(Decoder):
 def unpacked(payload: bytes) -> bytes:
     """The text, also from gzip. One of endless tiny items would hold up every unit, so it is refused."""
     text = decompress(payload, MAX_UNPACKED) if payload.startswith(GZIP) else payload
-    if text.count(b",") + text.count(b"\n") > MAX_ITEMS:
+    if len(text) > MAX_ITEMS and text.count(b",") + text.count(b"\n") > MAX_ITEMS:
         raise Undecodable("too_large")
     return text

@@ -7,7 +7,7 @@ from typing import Any
 from softsensor.payloads.batch import Batch
 from softsensor.payloads.gateways import Gateway, unpacked
 
-_WORD = r"(?:[^\\,= ]|\\.)++"
+_WORD = r"(?:[^\\,= ]++|\\.)++"
 _VALUE = r'(?:"(?:[^\\"]|\\.)*+"|[^,\s"]++)'
 _PAIR = re.compile(rf"({_WORD})=({_VALUE})")
 _TAG = re.compile(rf",({_WORD})=({_WORD})")
@@ -33,9 +33,20 @@ class LineProtocol(Gateway):
             yield {
                 "name": _plain(name),
                 "tags": {_plain(key): _plain(value) for key, value in _TAG.findall(tags)},
-                "fields": {_plain(key): _value(value) for key, value in _PAIR.findall(fields)},
+                "fields": _fields(fields),
                 "timestamp": time and int(time),
             }
+
+
+def _fields(text: str) -> dict[str, Any]:
+    parts = text.replace("=", ",").split(",")
+    if (
+        "\\" in text or '"' in text or len(parts) != 2 * text.count(",") + 2
+    ):  # a comma or = may be no separator
+        parts = [part for key, own in _PAIR.findall(text) for part in (_plain(key), own)]
+    return dict(
+        zip(parts[::2], [own if own[-1].isdigit() else _value(own) for own in parts[1::2]], strict=True)
+    )
 
 
 def _plain(text: str) -> str:

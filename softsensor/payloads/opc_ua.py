@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from softsensor.payloads.columns import for_each
 from softsensor.payloads.paths import Scopes, Shape
 from softsensor.payloads.quality import good_in_opc_ua
 
@@ -18,7 +19,8 @@ def _wrappers(field: dict[str, Any]) -> Scopes:
     inner: Any = field
     while type(inner) is dict and len(wrappers) < 8:
         wrappers = (inner, *wrappers)
-        if inner.get("UaType", inner.get("Type")) in _STATUS_TYPES or "Code" in inner or "Symbol" in inner:
+        kind = inner.get("UaType", inner.get("Type"))
+        if for_each(_STATUS_TYPES.__contains__, kind) or "Code" in inner or "Symbol" in inner:
             return ({"Value": None}, *wrappers)
         inner = inner.get("Value", inner.get("Body"))
     return wrappers

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import takewhile
+from functools import partial, reduce
+from itertools import groupby, takewhile
 from typing import Any
 
 from softsensor.payloads.batch import Batch
+from softsensor.payloads.columns import FEW, Column, Unlike, as_one, for_each, merged, spread
 from softsensor.payloads.quality import not_bad
 from softsensor.payloads.series import SeriesNames, series_of
 from softsensor.payloads.values import Undecodable
@@ -18,6 +19,8 @@ _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 Levels = tuple[str, ...]  # of a path
 Scopes = tuple[dict[str, Any], ...]  # the objects around a sample, innermost first
+# Samples side by side: for each the last object key that a `*` stood for, they, and the objects around them.
+_Group = tuple[list[Any], list[Any], Scopes]
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Reader:
         )
         self._not_samples = times | qualities if shape.quality and not among else times
         self._not_if_text = qualities
+        self._read_alone = {*times, *qualities, "value", ""}
         markers = shape.markers or ([shape.each] if shape.each else [*shape.value, *shape.quality])
         self._markers = {_levels(path)[0] for path in markers}
 
@@ -63,33 +67,71 @@ class Reader:
 
     def read(self, message: dict[str, Any], topic: str, batch: Batch, names: SeriesNames | None) -> None:
         """A sample that is of no use is counted, and costs the others nothing."""
-        shape, around, time, bad = self.shape, None, None, False
-        for key, item, scopes in _walk(self._each, None, message, (message,)):
-            if key in self._not_samples or (key in self._not_if_text and _is_text(item)):
-                continue
-            try:
-                # "value" is what senders call a field for which they have no name.
-                name = self._naming.name(scopes, None if key == "value" else key, topic)
-                own = scopes[:1]
-                if shape.wrappers and type(item) is dict:
-                    own = shape.wrappers(item)
-                    item, scopes = own[0], (*own, *scopes[1:])
-                if scopes is not around:  # plain values in one object share their time and quality
-                    if (stamp := _find(scopes, self._time)) is None and shape.timed:
-                        raise Undecodable("bad_time")
-                    time, around = batch.time(stamp), scopes
-                    qualities = [_find((scope,), self._quality) for scope in own]
-                    series = series_of(scopes[0], topic) if names else ()
-                    bad = shape.failed or not all(each is None or self._good(each) for each in qualities)
-                value = None if bad else item
-                if type(value) is dict and (value := _find((item,), self._value, _ABSENT)) is _ABSENT:
-                    raise Undecodable("wrong_shape")
-                if names:
-                    names.add(name, series, time, value, batch)
-                else:
-                    batch.add(name, time, value)
-            except Undecodable as problem:
-                batch.drop(str(problem), 1, f"{topic[:200]}: {key if key is not None else item!r:.200}")
+        for keys, items, scopes in self._runs(message):
+            add = partial(self._add, scopes, topic, batch, names)
+            if len(items) >= FEW:
+                try:
+                    add(as_one(keys), merged(items) if type(items[0]) is dict else as_one(items), len(items))
+                    continue
+                except (Unlike, Undecodable, RecursionError):
+                    pass
+            for key, item in zip(keys, items, strict=True):
+                if key in self._not_samples or (key in self._not_if_text and _is_text(item)):
+                    continue
+                try:
+                    add(key, item, 1)
+                except Undecodable as problem:
+                    batch.drop(str(problem), 1, f"{topic[:200]}: {key if key is not None else item!r:.200}")
+
+    def _runs(self, message: dict[str, Any]) -> Iterator[_Group]:
+        """Samples in a row that have the same keys, or none."""
+        for keys, items, scopes in _walk(self._each, None, message, (message,)):
+            layouts: list[Any] = [tuple(item) if type(item) is dict else None for item in items]
+            if not self._read_alone.isdisjoint(keys):
+                layouts = [
+                    object() if k in self._read_alone else own for k, own in zip(keys, layouts, strict=True)
+                ]
+            stop = 0
+            for _, run in groupby(layouts):
+                start, stop = stop, stop + len([*run])
+                yield keys[start:stop], items[start:stop], scopes
+
+    def _add(
+        self,
+        scopes: Scopes,
+        topic: str,
+        batch: Batch,
+        names: SeriesNames | None,
+        key: Any,
+        item: Any,
+        count: int,
+    ) -> None:
+        """One sample, or so many `as_one`."""
+        shape, is_object = self.shape, type(item) is dict
+        if is_object and self._each[-1:] == ("*",):
+            scopes = (item, *scopes)
+        # "value" is what senders call a field for which they have no name.
+        name, own = self._naming.name(scopes, None if key == "value" else key, topic), scopes[:1]
+        if shape.wrappers and is_object:
+            own = shape.wrappers(item)
+            item, scopes = own[0], (*own, *scopes[1:])
+        time = for_each(batch.own_time if shape.timed else batch.time, _find(scopes, self._time))
+        value = None if shape.failed else _find((item,), self._value, _ABSENT) if is_object else item
+        for scope in own:
+            if (quality := _find((scope,), self._quality)) is not None:
+                value = _if_good(for_each(self._is_good, quality), value)
+        if value is _ABSENT:
+            raise Undecodable("wrong_shape")
+        if names and is_object and count > 1:  # each is a series of its own
+            raise Unlike
+        columns = spread(name, count), spread(time, count), spread(value, count)
+        if names:
+            names.add_all(series_of(scopes[0], topic), *columns, batch)
+        else:
+            batch.add_all(*columns)
+
+    def _is_good(self, quality: Any) -> bool:
+        return quality is None or self._good(quality)
 
 
 class Naming:
@@ -104,16 +146,40 @@ class Naming:
             ]
             self._templates.append((lead, parts))
 
-    def name(self, scopes: Scopes, key: str | None = None, topic: str = "") -> str:
+    def name(self, scopes: Scopes, key: Any = None, topic: str = "") -> Any:
+        """A Column, if that is what a path leads to."""
         for name, parts in self._templates:
             for path, levels, after in parts:
-                part = (path == "key" and key) or (path == "topic" and topic) or _find(scopes, levels)
-                if type(part) not in (str, int):
+                part: Any = key if path == "key" else topic if path == "topic" else None
+                if part in (None, ""):
+                    part = _find(scopes, levels)
+                if type(part) is Column:
+                    name = _joined(name, part, after)
+                elif type(part) not in (str, int):
                     break
-                name += f"{part}{after}"
+                else:
+                    name = (
+                        f"{name}{part}{after}" if type(name) is str else _joined("", name, f"{part}{after}")
+                    )
             else:
                 return name
         raise Undecodable("bad_name")
+
+
+def _joined(leads: Any, parts: Column, after: str) -> Any:
+    if not parts.kinds <= {str, int}:
+        raise Unlike
+    if leads == after == "" and parts.kinds == {str}:
+        return parts
+    return as_one(
+        [f"{lead}{part}{after}" for lead, part in zip(spread(leads, len(parts)), parts, strict=True)]
+    )
+
+
+def _if_good(good: Any, value: Any) -> Any:
+    if type(good) is type(value) is Column:
+        return as_one([own if is_good else None for is_good, own in zip(good, value, strict=True)])
+    return value if good else None
 
 
 def _is_text(item: Any) -> bool:
@@ -129,19 +195,19 @@ def _find(scopes: Scopes, paths: Sequence[Levels], default: Any = None) -> Any:
     return default
 
 
-def _walk(
-    levels: Levels, key: str | None, node: Any, scopes: Scopes
-) -> Iterator[tuple[str | None, Any, Scopes]]:
-    """Each sample, with the last object key that a `*` stood for."""
+def _walk(levels: Levels, key: str | None, node: Any, scopes: Scopes) -> Iterator[_Group]:
     if not levels:
-        yield key, node, scopes
+        yield [key], [node], scopes
     elif levels[0] != "*":
         if (child := _child(node, levels[0])) is not _ABSENT:
             yield from _walk(levels[1:], key, child, scopes)
     elif isinstance(node, dict | list):
-        for name, child in node.items() if isinstance(node, dict) else ((key, item) for item in node):
-            inner = (child, *scopes) if type(child) is dict else scopes
-            yield from _walk(levels[1:], name, child, inner)
+        keys, children = ([*node], [*node.values()]) if isinstance(node, dict) else ([key] * len(node), node)
+        if len(levels) == 1:
+            yield keys, children, scopes
+            return
+        for name, child in zip(keys, children, strict=True):
+            yield from _walk(levels[1:], name, child, (child, *scopes) if type(child) is dict else scopes)
     elif node is not None:
         raise Undecodable("wrong_shape")
 

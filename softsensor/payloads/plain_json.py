@@ -52,7 +52,11 @@ class PlainJson(Decoder):
             values = {
                 name: value if self._good(name, body, batch) else None for name, value in values.items()
             }
-        batch.add_scan(time, values)
+        if len(values) == 1:
+            name, value = values.popitem()
+            batch.add(name, time, value)
+        else:
+            batch.add_all([*values], [time] * len(values), [*values.values()])
 
     def _good(self, name: str, body: Any, batch: Batch) -> bool:
         for key in _QUALITY:

@@ -4,7 +4,9 @@ A field names its tag until two series are seen to send it side by side. One tha
 after a new host name or batch number, is the same tag.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from softsensor.domain.durations import HOUR
@@ -13,12 +15,14 @@ from softsensor.payloads.batch import Batch
 from softsensor.payloads.decoder import Decoder
 from softsensor.payloads.values import Undecodable, to_number
 
-Series = tuple[tuple[str, str], ...]  # its tags, with its measurement and topic
+Series = frozenset[tuple[str, str]]  # its tags, with its measurement and topic
 
 _MEASUREMENT, _TOPIC = "\nmeasurement", "\ntopic"
 _LAST_CHOICES = {_MEASUREMENT: 1, _TOPIC: 2, "host": 3}  # to name a series by: a container's host changes
 _MOST_SERIES = 64  # that are followed for one name
 _MOST_RULES = 8  # for one name
+# A series is looked up for each of its fields, which is quickest where it is the very same object.
+_interned: Callable[[Iterable[tuple[str, str]]], Series] = lru_cache(maxsize=256)(frozenset)
 
 
 @dataclass(slots=True)
@@ -46,19 +50,27 @@ class SeriesNames:
         self._keeper = keeper
         self._runs: dict[str, dict[Series, _Run]] = {}
 
-    def add(self, name: str, series: Series, time: int | None, value: Any, batch: Batch) -> None:
-        while True:
-            _, rules = self._keeper.memory.get(name, (None, ()))
-            labels = ((dict(series).get(key, "none"), kept) for key, kept in rules)
-            if not rules or (label := next((own for own, kept in labels if own != kept), None)) is None:
-                break
-            name = f"{label}/{name}"
-        if len(rules) < _MOST_RULES and (rival := self._rival(name, series, time or batch.arrival, value)):
-            key = self._part(name, series, rival)
-            labels_of = " and ".join(repr(dict(own).get(key, "none")[:50]) for own in (rival, series))
-            batch.drop("same_fields", 1, f"{name[:100]!r} of {key.strip()[:50]} {labels_of}")
-        else:
-            batch.add(name, time, value)
+    def add_all(
+        self, series: Series, names: list[str], times: list[int | None], values: list[Any], batch: Batch
+    ) -> None:
+        memory, clashes = self._keeper.memory, []
+        for place, name in enumerate(names):
+            rules = memory[name][1] if name in memory else ()
+            while rules:
+                labels = ((dict(series).get(key, "none"), kept) for key, kept in rules)
+                if (label := next((own for own, kept in labels if own != kept), None)) is None:
+                    break
+                name = names[place] = f"{label}/{name}"
+                rules = memory[name][1] if name in memory else ()
+            time = times[place] or batch.arrival
+            if len(rules) < _MOST_RULES and (rival := self._rival(name, series, time, values[place])):
+                key = self._part(name, series, rival)
+                labels_of = " and ".join(repr(dict(own).get(key, "none")[:50]) for own in (rival, series))
+                batch.drop("same_fields", 1, f"{name[:100]!r} of {key.strip()[:50]} {labels_of}")
+                clashes.append(place)
+        for place in reversed(clashes):
+            del names[place], times[place], values[place]
+        batch.add_all(names, times, values)
 
     def _rival(self, name: str, series: Series, time: int, value: Any) -> Series | None:
         if (runs := self._runs.get(name)) is None:
@@ -68,7 +80,7 @@ class SeriesNames:
         own = runs.get(series)
         if own and time <= own.last:  # repeated, or late
             return None
-        if len(runs) > bool(own) and _is_number(value):
+        if len(runs) > (own is not None) and _is_number(value):
             for other, run in runs.items():
                 if run is not own and run.is_beside(own, time, value):
                     return other
@@ -101,7 +113,7 @@ class SeriesNames:
 def series_of(metric: dict[str, Any], topic: str) -> Series:
     tags = metric["tags"] if type(metric.get("tags")) is dict else {}
     own = sorted((key[:100], str(text)[:100]) for key, text in tags.items() if key.lower() != "quality")
-    return (_MEASUREMENT, str(metric.get("name"))[:100]), (_TOPIC, topic[:100]), *own[:20]
+    return _interned(((_MEASUREMENT, str(metric.get("name"))[:100]), (_TOPIC, topic[:100]), *own[:20]))
 
 
 def _is_number(value: Any) -> bool:

@@ -86,12 +86,11 @@ class Siemens(Gateway):
         connection, names = tables[0] if tables else ("", {})
         if version is not None and message.get("mdHashVer", version) != version:
             names = {}  # the ids have changed
-        items = message["vals"]
-        named = [
-            item | {"name": names[str(item["id"])]}
-            for item in items
-            if isinstance(item, dict) and str(item.get("id")) in names
-        ]
+        items, named = message["vals"], []
+        for item in items:
+            if type(item) is dict and (name := names.get(str(item.get("id")))) is not None:
+                item["name"] = name
+                named.append(item)
         if len(named) < len(items):
             why = f"{topic[:200]} has ids that the metadata on {source} has not named yet"
             batch.drop("unknown_id", len(items) - len(named), why)

@@ -1,16 +1,19 @@
 """Sparkplug B, as a listener that is never the primary host."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, repeat
 from typing import Any
 
 from softsensor.config.topics import TopicSettings
 from softsensor.domain.durations import SECOND
 from softsensor.payloads.batch import Batch
+from softsensor.payloads.columns import FEW, as_one, for_each, spread
 from softsensor.payloads.decoder import Decoder
 from softsensor.payloads.paths import Naming
 from softsensor.payloads.sparkplug_births import HOUSEKEEPING, birth_number, remember, tags
-from softsensor.payloads.sparkplug_metrics import Metric, flatten, metric_value, parse
+from softsensor.payloads.sparkplug_metrics import as_scan, flatten, is_readable, metric_value, parse
 from softsensor.payloads.sparkplug_order import Order
 from softsensor.payloads.sparkplug_schema import BOOLEAN, REBIRTH, TEMPLATE, Payload
 from softsensor.payloads.values import Undecodable
@@ -142,17 +145,25 @@ class Sparkplug(Decoder):
     def _read(self, source: _Source, message: Any, birth: bool, batch: Batch) -> None:
         node = self.memory.get(source.key, {})
         types, aliases = (node.get(table, {}).get(source.device, {}) for table in ("types", "aliases"))
+        scan = None if birth or len(message.metrics) < FEW else as_scan(message, aliases, types)
+        if scan and not any(map(str.startswith, scan.names, repeat(HOUSEKEEPING))):
+            with suppress(Undecodable):  # whose cause is then found metric by metric
+                times = for_each(partial(_metric_time, message, birth, batch), as_one(scan.stamps))
+                names, count = self._tag(source, as_one(scan.names)), len(scan.values)
+                batch.add_all(spread(names, count), spread(times, count), scan.values)
+                return
         unknown, failed = 0, {}
         for metric in flatten(message.metrics, aliases):
             name, wire = metric.name, metric.wire
             datatype = metric.datatype or types.get(name)
-            if not name or (datatype is None and (wire.int_value >> 7 or wire.long_value >> 63)):
-                unknown += 1  # without its datatype, an integer's sign cannot be told
+            if not name or not is_readable(wire, datatype):
+                unknown += 1
             elif not name.startswith(HOUSEKEEPING):
                 try:
-                    time = _metric_time(metric, message, birth, batch)
+                    time = _metric_time(message, birth, batch, metric.timestamp, metric.historical)
                     if datatype != TEMPLATE:
-                        batch.add(self._tag(source, name), time, metric_value(metric, datatype))
+                        value = None if metric.bad else metric_value(wire, datatype)
+                        batch.add(self._tag(source, name), time, value)
                     elif metric.bad:
                         failed[name] = time
                 except Undecodable as problem:
@@ -197,7 +208,7 @@ class Sparkplug(Decoder):
             for name in tags(self.memory.get(source.key, {}).get("types", {}).get(source.device, {})):
                 batch.add(self._tag(source, name), time, None)
 
-    def _tag(self, source: _Source, name: str) -> str:
+    def _tag(self, source: _Source, name: Any) -> Any:
         return self._naming.name(({"name": name}, vars(source))) if self._naming else name
 
     def _ask_for_births(self, source: _Source, batch: Batch) -> None:
@@ -211,11 +222,10 @@ class Sparkplug(Decoder):
             self.replies.append((topic, request.SerializeToString()))
 
 
-def _metric_time(metric: Metric, message: Any, birth: bool, batch: Batch) -> int | None:
-    if metric.historical:
-        if not metric.timestamp:
+def _metric_time(message: Any, birth: bool, batch: Batch, stamp: int, historical: bool = False) -> int | None:
+    if historical:
+        if not stamp:
             raise Undecodable("stale_without_time")  # at any other time it would pass for the live value
-        return batch.time(metric.timestamp)
+        return batch.time(stamp)
     # A birth states present values, however long ago they last changed.
-    stamp = max(metric.timestamp, message.timestamp) if birth else metric.timestamp or message.timestamp
-    return batch.time(stamp or None)
+    return batch.time((max(stamp, message.timestamp) if birth else stamp or message.timestamp) or None)

@@ -32,13 +32,14 @@ _MESSAGES: dict[str, dict[str, tuple[int, str]]] = {
         "string_value": (15, "bytes"),
         "template_value": (18, "Template"),
     },
+    "Merged": {"metrics": (2, "Metric")},  # where one is declared, protobuf merges all that come
     "Template": {"metrics": (2, "repeated Metric"), "is_definition": (5, "bool")},
     "PropertySet": {"keys": (1, "repeated bytes"), "values": (2, "repeated PropertyValue")},
     "PropertyValue": {"is_null": (2, "bool"), "int_value": (3, "uint32"), "long_value": (4, "uint64")},
 }
 
 
-def _payload_class() -> Any:
+def _classes(*names: str) -> list[Any]:
     file = descriptor_pb2.FileDescriptorProto(name="sparkplug.proto", syntax="proto2")
     for name, fields in _MESSAGES.items():
         message = file.message_type.add(name=name)
@@ -49,7 +50,7 @@ def _payload_class() -> Any:
             message.field.add(name=field, number=number, label=label, **typed)
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+    return [message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in names]
 
 
-Payload = _payload_class()
+Payload, Merged = _classes("Payload", "Merged")

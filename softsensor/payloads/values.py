@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import msgspec
+
 from softsensor.domain.durations import HOUR, to_time
 
 _LAST_TIME = 253_402_214_400_000  # in the year 9999
@@ -19,6 +21,10 @@ class Undecodable(Exception):
 
 def parse_json(payload: bytes) -> Any:
     """Also takes NaN and Infinity, which gateways write although JSON has neither."""
+    try:
+        return msgspec.json.decode(payload)
+    except (ValueError, RecursionError):  # the slower parser is more lenient, or tells the reason
+        pass
     try:
         return json.loads(payload.decode("utf-8-sig"))
     except UnicodeDecodeError:
