@@ -1,6 +1,7 @@
 """Writes configuration.md from the settings' own docstrings: python docs/make_configuration.py"""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
@@ -26,44 +27,50 @@ step = "30s"
 [units.line1.targets.NOx]
 ```
 
-- An unknown key is an error. Paths are relative to the file.
-- A duration is a number with `s`, `m`, `h` or `d`, such as `"30s"`.
-- A condition is a tag, one of `== != >= <= > <` and a number. It is never run as code.
-- The environment overrides the file: `SOFTSENSOR_MQTT__PASSWORD` sets `password` under `[mqtt]`.
+- Keys are shown with their defaults. An unknown key is an error. Paths are relative to the file.
+- A duration is a number with `s`, `m`, `h` or `d`. A condition is a tag, one of `==`, `!=`, `>=`, `<=`, `>`
+  and `<`, and a number.
+- The environment overrides the file: `SOFTSENSOR_MQTT__PASSWORD` sets `password` under `[mqtt]`. Keep secrets
+  there, or in a file: a key that ends in `_file` wins over its namesake.
 - A bundle fixes `step`, the targets with their `delay` and `convert`, its inputs' roles, and the longest
-  `horizon`. A configuration that contradicts it is refused until you train again.
+  `horizon`. To change those, train again.
 """
 
 
 def page() -> str:
-    return INTRODUCTION + "".join(_tables(Settings, ""))
+    return INTRODUCTION + "".join(_tables(Settings, "", {}))
 
 
-def _tables(section: type[BaseModel], path: str) -> Iterator[str]:
+def _tables(section: type[BaseModel], path: str, described: dict[str, str]) -> Iterator[str]:
+    """`described` has the table in which each line first stood, so that none stands twice."""
     section.model_rebuild()
-    fields, inner = dict(section.model_fields), []
+    fields, inner, shared = dict(section.model_fields), [], defaultdict(list)
     yield f"\n## {f'`[{path}]`' if path else 'Top level'}\n\n"
     if section is TargetSettings:
         fields = {key: field for key, field in fields.items() if key not in TagSettings.model_fields}
-        yield "A target also takes the keys of a tag, below.\n\n"
-    yield "| key | default | meaning |\n|---|---|---|\n"
+        yield "A target also takes the keys of a [tag](#unitsnametagsname).\n\n"
     for key, field in fields.items():
         for kind in (field.annotation, *get_args(field.annotation)):
             if hasattr(kind, "model_fields"):
                 named = ".NAME" if get_origin(field.annotation) is dict else ""
                 inner.append((kind, f"{path}.{key}{named}".lstrip(".")))
         if field.description:
-            meaning = " ".join(field.description.split()) + _choices(field)
-            yield f"| `{key}` | {_default(field)} | {meaning} |\n"
+            line = f"- {_with_default(key, field)}: {' '.join(field.description.split())}{_choices(field)}\n"
+            if (first := described.setdefault(line, path)) == path:
+                yield line
+            else:
+                shared[first].append(f"`{key}`")
+    for first, keys in shared.items():
+        yield f"- {', '.join(keys)}: As under `{first.rpartition('.')[2]}`.\n"
     for kind, inner_path in inner:
-        yield from _tables(kind, inner_path)
+        yield from _tables(kind, inner_path, described)
 
 
-def _default(field: FieldInfo) -> str:
+def _with_default(key: str, field: FieldInfo) -> str:
     if field.is_required():
-        return "required"
+        return f"`{key}` (required)"
     empty = field.default_factory or field.default in (None, "", (), [], {})
-    return "" if empty else f"`{json.dumps(field.default, default=str)}`"
+    return f"`{key}`" if empty else f"`{key} = {json.dumps(field.default, default=str)}`"
 
 
 def _choices(field: FieldInfo) -> str:

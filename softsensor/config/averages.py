@@ -34,7 +34,7 @@ class AverageSettings(Section):
     ] = "three-quarters"
     """A named set of the validity keys below. A key that is written overrides it."""
     periods: Annotated[tuple[Period, ...], OneOrMany] = ()
-    """Periods for the targets besides the hour and those of their limits: `10m`, `30m`, `24h`."""
+    """Further periods to average the targets over: `10m`, `30m`, `24h`."""
     validity: Literal["operating_time", "clock_time", "quarter_hours"] = "operating_time"
     """Readings must cover `min_coverage` of the operating time or of the clock time, or each quarter-hour."""
     min_coverage: float = Field(0.75, gt=0, le=1)

@@ -33,7 +33,7 @@ class ConversionSettings(Section):
     air_oxygen: float = Field(default=21, ge=20.9, le=21)
     """The O2 of air in the permit's formula: 21, or 20.9 as usual in the US."""
     max_oxygen: float = Field(default=19, le=20.5)
-    """Dry O2 above which the correction is not believed, as it diverges towards air."""
+    """Dry O2 above which the correction is not believed."""
     above_max_oxygen: Literal["invalid", "cap"] = "invalid"
     """Whether such a reading counts for nothing, or is corrected as if O2 were `max_oxygen`."""
     each: Literal["reading", "mean"] = "reading"

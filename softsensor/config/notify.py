@@ -11,10 +11,9 @@ from softsensor.domain.severities import SEVERITIES, Severity
 
 class ChannelSettings(Section):
     url: SecretStr | None = None
-    """Where to send, as an [Apprise URL](alarms.md#notifications). It often holds a secret, so it is better
-    kept in the environment or in `url_file`."""
+    """Where to send, as an [Apprise URL](alarms.md#notifications). It often holds a secret."""
     url_file: RelativePath | None = None
-    """A file that holds the URL; it wins over `url`."""
+    """A file that holds the URL."""
     severity: Severity = "warning"
     """The lowest that is sent."""
     units: Annotated[list[str], OneOrMany] = []

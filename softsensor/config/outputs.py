@@ -31,7 +31,7 @@ class OutputSettings(Section):
     period: Period | None = None
     """For a value of an outlook or an average: its period."""
     topic: str
-    """Where it is written: to `value`, `quality` and `heartbeat` below this, or with `payload` to it."""
+    """Where it is written."""
     payload: Annotated[tuple[str, ...], OneOrMany] = ()
     """One message or several, with `$value`, `$quality`, `$heartbeat`, `$time` and `$uuid` in their text."""
     every: Duration = Field("2s", ge=1000, le=60_000)  # type: ignore[assignment]

@@ -11,7 +11,7 @@ Method = Literal["forest", "pearson", "mutual_information", "none"]
 
 class SelectionSettings(Section):
     method: Method = "forest"
-    """How tags are ranked: a random forest's out-of-bag permutation importance, one at a time, or `none`."""
+    """How tags are [ranked](papers.md#selecting-inputs)."""
     threshold: float | dict[str, float] | None = None
     """The least importance that keeps a tag: one number, or one for each target. Default: any sign of use."""
     cumulative: float | None = Field(None, gt=0, le=1)

@@ -41,13 +41,13 @@ def read_secret(key: str, given: SecretStr | None, path: Path | None) -> str | N
 class ServerSettings(Section):
     url: str
     username: str | None = None
-    """The account, where the server asks for one."""
+    """The account."""
     password: SecretStr | None = None
-    """Its password. Better kept out of the file, in the environment or in `password_file`."""
+    """Its password."""
     password_file: RelativePath | None = None
-    """A file that holds the password; it wins over `password`."""
+    """A file that holds the password."""
     ca_file: RelativePath | None = None
-    """The authority that signed the server's certificate, as PEM. Default: those that the system trusts."""
+    """The server's certificate authority, as PEM. Default: the system's."""
     cert_file: RelativePath | None = None
     """A client certificate, as PEM."""
     key_file: RelativePath | None = None
@@ -97,7 +97,7 @@ class MqttSettings(ServerSettings):
     protocol: Literal["auto", "5", "3.1.1"] = "auto"
     """`auto` tries MQTT 5 first, as only that tells of refused records."""
     timeout: Duration = Field("30s", ge=2000, le=3_600_000)  # type: ignore[assignment]
-    """A broker that is silent for this long is given up and connected to again."""
+    """After a silence this long, the daemon connects again."""
 
     @field_validator("url")
     @classmethod
@@ -127,9 +127,9 @@ class InfluxSettings(ServerSettings):
     org: str = Field("-", min_length=1)
     """The organisation, for InfluxDB 2."""
     token: SecretStr | None = None
-    """The API token. Better kept out of the file, in the environment or in `token_file`."""
+    """The API token."""
     token_file: RelativePath | None = None
-    """A file that holds the token; it wins over `token`."""
+    """A file that holds the token."""
     timeout: Duration = Field("30s", gt=0)  # type: ignore[assignment]
     """A write that takes longer is tried again."""
 
@@ -157,14 +157,13 @@ class InfluxSettings(ServerSettings):
 
 class WebSettings(Section):
     listen: str = "127.0.0.1:9464"
-    """Address and port of the pages and health checks. Reading them needs no password."""
+    """Address and port of the pages and health checks."""
     password: SecretStr | None = None
-    """Lets the live page [acknowledge and shelve alarms](alarms.md#on-the-page). At least 10 characters.
-    Better kept out of the file, in the environment or in `password_file`."""
+    """Lets the live page [acknowledge and shelve alarms](alarms.md#on-the-page). At least 10 characters."""
     password_file: RelativePath | None = None
-    """A file that holds the password; it wins over `password`."""
+    """A file that holds the password."""
     title: str = Field("", max_length=200)
-    """A heading for the live page, such as the site's name. It also heads each notification."""
+    """A heading for the live page and for notifications."""
     url: str | None = None
     """The page's address as people reach it. Notifications link to it."""
 
@@ -199,11 +198,11 @@ class WebSettings(Section):
 
 class StoreSettings(Section):
     outbox_mb: float = Field(4000, gt=0)
-    """Megabytes of records that may wait for MQTT or InfluxDB. Beyond that the oldest are dropped."""
+    """Megabytes of records that may wait for MQTT or InfluxDB."""
     keep_averages: Duration = Field("2200d")  # type: ignore[assignment]
     """How long averages, alarms and notes are kept: five calendar years and the present one."""
     keep_estimates: Duration = Field("120d")  # type: ignore[assignment]
-    """How long estimates are kept, for `audit`. At least as long as the other records."""
+    """How long estimates are kept, for `audit`; at least `keep_records`."""
     keep_records: Duration = Field("7d")  # type: ignore[assignment]
     """How long the other records are kept."""
     keep_history: Duration = Field("400d")  # type: ignore[assignment]

@@ -39,13 +39,13 @@ class TopicSettings(Section):
     tag: JsonPaths = ()
     """Where the tag's name is, or text with such paths in braces: `"{device}/{name}"`."""
     time: JsonPaths = ()
-    """Where the time is. With `paths` and without this key, samples take the time of their arrival."""
+    """Where the time is. With `paths`, the default is the arrival."""
     quality: JsonPaths = ()
     """Where the quality is."""
     good: Annotated[tuple[bool | int | str, ...], OneOrMany] = ()
     """The qualities that count as good. With `json`, for a `quality` that is a bare code such as 0."""
     rebirth: bool = False
-    """With `sparkplug`: ask a node for its births when they were missed. This writes to plant equipment."""
+    """With `sparkplug`: ask for missed births. This writes to plant equipment."""
 
     @model_validator(mode="before")
     @classmethod

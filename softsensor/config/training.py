@@ -15,7 +15,7 @@ class TrainingSettings(Section):
     sizes: dict[str, bool | int | float | str] = {}
     """The network's own settings, such as `width` and `layers`."""
     epochs: int = Field(100, ge=1)
-    """The most passes over the training rows; early stopping usually ends sooner."""
+    """The most passes over the training rows."""
     batch_size: int = Field(128, ge=1)
     """Windows in one optimiser step."""
     learning_rate: float | None = Field(None, gt=0)

@@ -29,7 +29,7 @@ MAX_DELAY_STEPS = 10_000
 
 class TagSettings(Section):
     label: str | None = Field(None, pattern=r"\S", max_length=100)
-    """What pages, reports and alarm messages call it. Topics, records and alarm names keep its name."""
+    """What pages, reports and alarm messages call it."""
     source: Annotated[list[str], OneOrMany] = []
     """The tag's other names in payloads and files."""
     role: Role = "process"
@@ -66,9 +66,9 @@ class TagSettings(Section):
 
 class TargetSettings(TagSettings):
     analyser: bool = True
-    """`false` for a gas that has only lab results, so that no reading is waited for or missed."""
+    """`false` for a gas that has only lab results."""
     delay: Duration = Field("0s")  # type: ignore[assignment]
-    """The analyser's dead time: a reading stamped t describes the process at t - delay."""
+    """The analyser's dead time."""
     invalid_when: Annotated[list[ConditionText], OneOrMany] = []
     """Readings count for nothing while any of these holds, such as `"CAL == 1"`."""
     calibration_failed_when: ConditionText | None = None
@@ -127,7 +127,7 @@ class UnitSettings(Section):
     topics: Annotated[list[TopicSettings], OneOrMany] = Field(min_length=1)
     """MQTT filters, each a string or a table with `filter` and `format`."""
     step: Duration
-    """The grid interval, `1s` to `1h`. The model runs on each step's means."""
+    """The interval at which the model runs, `1s` to `1h`."""
     targets: dict[str, TargetSettings] = Field(min_length=1)
     """The analyser tags to estimate and forecast."""
     tags: dict[str, TagSettings] = {}
@@ -154,7 +154,7 @@ class UnitSettings(Section):
     grace: Duration = Field("10s", gt=0)  # type: ignore[assignment]
     """How long a step waits for a tag that is due."""
     max_skew: Duration = Field("5m")  # type: ignore[assignment]
-    """A sample stamped further than this after its arrival is refused, unless its clock is corrected."""
+    """A sample stamped further ahead is refused, unless its clock is corrected."""
     clocks: Annotated[list[ClockSettings], OneOrMany] = []
     """Sources whose clock is wrong, or that deliver late. The first that names a tag applies."""
     hurst_window: int = Field(256, ge=64, le=16384)
