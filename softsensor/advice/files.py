@@ -12,7 +12,7 @@ from softsensor.domain.responses import Response
 from softsensor.evaluation.records import FORMULA
 
 PAGE, MODES, TABLE, STORED = "advice.html", "modes.csv", "responses.csv", "responses.json"
-_OF_A_RESPONSE = (
+OF_A_RESPONSE = (
     "control",
     "target",
     "gain",
@@ -27,7 +27,7 @@ _OF_A_MODE = "hours", "cleanest_hours", "check", "later_hours", "later_change"
 
 
 def write_responses(path: Path, responses: Iterable[Response]) -> None:
-    _write(path, _OF_A_RESPONSE, ([getattr(each, key) for key in _OF_A_RESPONSE] for each in responses))
+    _write(path, OF_A_RESPONSE, ([getattr(each, key) for key in OF_A_RESPONSE] for each in responses))
 
 
 def write_modes(path: Path, study: Study, target: str, modes: Iterable[Mode]) -> None:

@@ -17,7 +17,8 @@ from softsensor.engine.state.learned import Learned
 from softsensor.engine.state.migrations import learned_v1_to_v2
 
 MANIFEST = "manifest.json"
-_FILES = ("estimator.onnx", "forecaster.onnx", "learned.msgpack")
+GRAPHS = ("estimator.onnx", "forecaster.onnx")
+_FILES = (*GRAPHS, "learned.msgpack")
 _MAX_FILE = 1 << 30
 
 

@@ -1,5 +1,7 @@
 """What a bundle says about itself."""
 
+from typing import Any
+
 import msgspec
 
 from softsensor.engine.state.schema import Conversion
@@ -43,6 +45,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     targets: list[Target]
     cadences: dict[str, int]
     notes: list[str]  # what training chose and found
+    # The unit's settings in training, for use without a configuration. The daemon goes by its own.
+    settings: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
     sha256: dict[str, str] = {}  # by file
 
     @property

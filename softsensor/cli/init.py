@@ -39,7 +39,7 @@ def init(
     if not re.fullmatch(r"\w[\w-]{0,63}", unit):
         raise UserError(f"--unit: {unit!r} names a topic and a folder. Use letters, digits, - and _.")
 
-    from softsensor.history.first_config import first_config
+    from softsensor.history.first_config import first_config, target_names
     from softsensor.history.proposal import propose
     from softsensor.history.reader import open_files
     from softsensor.workflows.preparation import FEWEST_READINGS
@@ -49,8 +49,7 @@ def init(
     files = [path for path in history if path not in more]
     settings, timezone = reading_settings(reading)
     source = report(open_files(files, settings, timezone, declared={}))
-    names = {source.find(word): word for word in [*targets, *map(str, more)]}
-    names = {tag: tag if tag.casefold() == word.casefold() else word for tag, word in names.items()}
+    names = target_names(source, [*targets, *map(str, more)])
     proposal = propose(source, [*names])
     with out.open("x", encoding="utf-8") as file:
         file.write(first_config(unit, source, names, proposal, settings, timezone))

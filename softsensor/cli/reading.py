@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from softsensor.history import History
 
 _STORED = Path("influxdb")  # in place of a file: the daemon's own step means
-_SHOWN_TAGS = 20
 
 
 def file_history(paths: Sequence[Path], reading: Reading) -> "History":
@@ -32,12 +31,6 @@ def unit_history(settings: "Settings", name: str, paths: Sequence[Path]) -> "His
 
 def report(history: "History") -> "History":
     """Prints what was left out in reading, apart from the command's own output."""
-    lines = [f"Note: {note}" for note in history.notes]
-    if worst := sorted(history.rejected.items(), key=lambda item: -item[1]):
-        counts = ", ".join(f"{name!r}: {count:,}" for name, count in worst[:_SHOWN_TAGS])
-        hidden = len(worst) - _SHOWN_TAGS
-        more = f", and some in {hidden} more tags, which inspect lists" if hidden > 0 else ""
-        lines.append(f"Rejected cells: {counts}{more}.")
-    for line in lines:
+    for line in (*(f"Note: {note}" for note in history.notes), *history.rejections()):
         print(line, file=sys.stderr)
     return history

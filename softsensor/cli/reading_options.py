@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from softsensor.domain.errors import UserError
+from softsensor.domain.errors import option_of
 
 if TYPE_CHECKING:
     from softsensor.config.history import HistorySettings
@@ -41,7 +41,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
     for key, (metavar, text) in _OPTIONS.items():
         kind: Any = list[str] | None if key in _REPEATED else str | None
-        option = Option(_flag(key), metavar=metavar, help=text, rich_help_panel="Reading")
+        option = Option(option_of(key), metavar=metavar, help=text, rich_help_panel="Reading")
         annotation = Annotated[kind, option]
         parameters.append(
             inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
@@ -53,31 +53,11 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def reading_settings(reading: Reading) -> "tuple[HistorySettings, str]":
     """The options as a configuration would have them, and the time zone."""
-    from pydantic import ValidationError
+    from softsensor.config.history import reading_settings as validated
 
-    from softsensor.config.history import HistorySettings
-    from softsensor.config.section import Section, TimeZone
-    from softsensor.config.settings import sentence
-
-    class Given(Section):
-        timezone: TimeZone
-        history: HistorySettings
-
-    history = dict(reading)
-    if history.get("missing") == ["none"]:
-        history["missing"] = []
-    if "columns" in history:
-        history["columns"] = dict(text.rpartition("=")[::2] for text in history["columns"])
-    try:
-        given = Given.model_validate({"timezone": history.pop("timezone", "UTC"), "history": history})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        # The one rule that names no key is that start and interval go together.
-        key = next((str(key) for key in problem["loc"] if key in _OPTIONS), "start")
-        cause = problem.get("ctx", {}).get("error") or f"{problem['input']!r}: {problem['msg']}"
-        raise UserError(sentence(f"{_flag(key)}: {cause}")) from None
-    return given.history, given.timezone
-
-
-def _flag(key: str) -> str:
-    return "--column" if key == "columns" else f"--{key.replace('_', '-')}"
+    given = dict(reading)
+    if given.get("missing") == ["none"]:
+        given["missing"] = []
+    if "columns" in given:
+        given["columns"] = dict(text.rpartition("=")[::2] for text in given["columns"])
+    return validated(given)

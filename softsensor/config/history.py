@@ -2,12 +2,13 @@
 
 import re
 import time
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
-from softsensor.config.section import Duration, OneOrMany, Section, TimeText
+from softsensor.config.section import Duration, OneOrMany, Section, TimeText, TimeZone
 from softsensor.domain.durations import DAY
+from softsensor.domain.errors import UserError, option_of, sentence
 
 
 class HistorySettings(Section):
@@ -64,7 +65,24 @@ class HistorySettings(Section):
         return self
 
 
+class _Reading(HistorySettings):
+    timezone: TimeZone = "UTC"
+
+
+def reading_settings(options: dict[str, Any]) -> tuple[HistorySettings, str]:
+    """Reading options that are given without a configuration, and their time zone."""
+    try:
+        given = dict(_Reading.model_validate(options))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = str(next(iter(problem["loc"]), "start"))  # the rule on start and interval names no key
+        cause = problem.get("ctx", {}).get("error") or f"{problem['input']!r}: {problem['msg']}"
+        raise UserError(sentence(f"{option_of(key)}: {cause}")) from None
+    timezone = given.pop("timezone")
+    return HistorySettings.model_construct(**given), timezone
+
+
 def remedy(advice: str, *keys: str) -> str:
     """Advice that names settings both as options and as keys, since commands take one or the other."""
-    options = " and ".join(f"--{key.replace('_', '-')}" for key in keys)
+    options = " and ".join(map(option_of, keys))
     return f"{advice} with {options} (in a configuration: {' and '.join(f'history.{key}' for key in keys)})."

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from softsensor.config.notify import ChannelSettings
@@ -15,7 +14,7 @@ from softsensor.config.outputs import topics_of
 from softsensor.config.section import RelativePath, Section
 from softsensor.config.service import InfluxSettings, MqttSettings, StoreSettings, WebSettings
 from softsensor.config.unit import UnitSettings
-from softsensor.domain.errors import UserError, did_you_mean
+from softsensor.domain.errors import UserError, did_you_mean, sentence
 
 _SECRETS = ("password", "token", "notify")  # the values of keys with these words are never shown
 
@@ -88,9 +87,15 @@ def load_settings(path: Path) -> Settings:
         context = {"folder": path.absolute().parent}
         return Settings.model_validate(_overlay(written, environment), context=context)
     except ValidationError as error:
-        # A misspelt key is usually also a missing one, and the misspelling is the cause.
-        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise UserError(f"{path}: {_explain(problem)}") from None
+        raise UserError(f"{path}: {_explain(error, Settings)}") from None
+
+
+def unit_settings(table: dict[str, Any], changes: dict[str, Any]) -> UnitSettings:
+    """A unit without a configuration file, and so without topics of its own."""
+    try:
+        return UnitSettings.model_validate(_overlay({"topics": "plant/#"} | table, changes))
+    except ValidationError as error:
+        raise UserError(_explain(error, UnitSettings)) from None
 
 
 def _overlay(written: Any, override: Any) -> Any:
@@ -101,11 +106,13 @@ def _overlay(written: Any, override: Any) -> Any:
     return written | {key: _overlay(written.get(key), value) for key, value in renamed.items()}
 
 
-def _explain(problem: ErrorDetails) -> str:
+def _explain(error: ValidationError, root: type[BaseModel]) -> str:
+    # A misspelt key is usually also a missing one, and the misspelling is the cause.
+    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     where = problem["loc"]
     key = ".".join(str(part) for part in where if part != "[key]")
     if problem["type"] == "extra_forbidden":
-        known = _keys_at(where[:-1])
+        known = _keys_at(root, where[:-1])
         hint = did_you_mean(str(where[-1]), known) or f" The keys here are {', '.join(known)}."
         return f"unknown key {key}.{hint}"
     if problem["type"] == "missing":
@@ -116,13 +123,7 @@ def _explain(problem: ErrorDetails) -> str:
     return f"{key}{'' if secret else ' = ' + repr(problem['input'])}: {problem['msg']}."
 
 
-def sentence(text: str) -> str:
-    """A validator's message may end in a suggestion, and so in a question mark."""
-    return text if text.endswith(("?", ".")) else f"{text}."
-
-
-def _keys_at(where: Sequence[str | int]) -> list[str]:
-    section: type[BaseModel] = Settings
+def _keys_at(section: type[BaseModel], where: Sequence[str | int]) -> list[str]:
     parts = iter(where)
     for part in parts:
         annotation: Any = section.model_fields[str(part)].annotation

@@ -25,6 +25,11 @@ from softsensor.domain.responses import Responses
 from softsensor.engine.spec import ControlSpec, Role, TagSpec, TargetSpec, UnitSpec
 
 MAX_DELAY_STEPS = 10_000
+# The keys that say where a unit runs and how it is trained, and not what it makes of a history.
+_OF_THE_SITE = (
+    "topics", "bundle", "responses", "clocks", "max_skew", "outputs", "report_head", "selection", "training",
+    "retraining",
+)  # fmt: skip
 
 
 class TagSettings(Section):
@@ -284,6 +289,13 @@ class UnitSettings(Section):
     def written(self) -> dict[str, Any]:
         """Its table in the configuration."""
         return self._written
+
+    @property
+    def portable(self) -> dict[str, Any]:
+        """The part of that table which goes with its bundle."""
+        return {
+            key: value for key, value in self.written.items() if key not in _OF_THE_SITE and value is not None
+        }
 
     def with_marks(self, marks: Sequence[Fact]) -> Self:
         """And with lab results and factors."""

@@ -9,6 +9,16 @@ class UserError(Exception):
     """A mistake that the user can mend. The message names the file or key, the value and the remedy."""
 
 
+def sentence(text: str) -> str:
+    """A validator's message may end in a suggestion, and so in a question mark."""
+    return text if text.endswith(("?", ".")) else f"{text}."
+
+
+def option_of(key: str) -> str:
+    """A setting as the commands spell it."""
+    return "--column" if key == "columns" else f"--{key.replace('_', '-')}"
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence, with a leading space, that offers the nearest known word; empty if none is near."""
     nearest = _nearest(word, known)

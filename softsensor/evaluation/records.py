@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
@@ -67,11 +68,16 @@ def _arrow_type(kind: inspect.Type) -> pa.DataType:
 _FIELDS = {record.kind: _arrow_type(inspect.type_info(record)) for record in FILES}
 
 
+@cache
+def _empty(kind: str) -> pa.RecordBatch:
+    return _batch([], _FIELDS[kind])
+
+
 class RecordTables:
     """A table for each kind of record, in the order in which they came; a forecast has a row a point."""
 
     def __init__(self) -> None:
-        self._batches = {kind: [_batch([], fields)] for kind, fields in _FIELDS.items()}
+        self._batches = {kind: [_empty(kind)] for kind in _FIELDS}
 
     def add(self, records: Iterable[Record]) -> None:
         records = iter(records)
@@ -92,6 +98,12 @@ class RecordTables:
         if name is not None:
             table = table.filter(pc.equal(table["tag" if kind == "average" else "target"], name))
         return _frame(table.select(columns or table.column_names))
+
+    def published(self, kind: str) -> pd.DataFrame:
+        """The rows and columns of its file, with times in UTC."""
+        table = pa.Table.from_batches(self._batches[kind])
+        columns = [c.cast(pa.string()) if pa.types.is_dictionary(c.type) else c for c in table.columns]
+        return pa.table(columns, table.column_names).to_pandas()
 
     def write(self, folder: Path) -> dict[str, int]:
         """Every file, also the empty ones. Returns their numbers of rows."""

@@ -1,6 +1,6 @@
 """The text of a first configuration."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from statistics import mode
 from typing import Any
 
@@ -13,6 +13,12 @@ from softsensor.history.proposal import Proposal
 from softsensor.history.reader import History
 
 
+def target_names(history: History, words: Iterable[str]) -> dict[str, str]:
+    """Each target's name in the configuration, by its name in the history."""
+    found = {history.find(word): word for word in words}
+    return {tag: tag if tag.casefold() == word.casefold() else word for tag, word in found.items()}
+
+
 def first_config(
     name: str,
     history: History,
@@ -21,7 +27,7 @@ def first_config(
     settings: HistorySettings,
     timezone: str,
 ) -> str:
-    """`targets` gives each target's name in the configuration, by its name in the history."""
+    """`targets` are as `target_names` gives them."""
     usual = mode(history.cadences.values())
     mqtt, unit = tomlkit.table(), tomlkit.table()
     _put(mqtt, "url", "mqtt://127.0.0.1:1883", "check before `softsensor run`")

@@ -32,7 +32,7 @@ class Intake:
         self._configured, self._missing = configured, missing
         self._spellings = {folded(spelling): spelling for spelling in configured}
         for block in blocks:
-            if len(block.time):
+            if block.table.size:
                 self._take(block)
 
     def survey_of(self, spelling: str) -> Survey | None:

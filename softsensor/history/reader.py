@@ -23,6 +23,7 @@ from softsensor.history.markers import find_markers, marker_notes
 from softsensor.history.repeats import repeat_notes
 from softsensor.history.words import uom_in
 
+_SHOWN_TAGS = 20
 _OWN_CODES = remedy("If a quality column has codes of its own, give the good one", "good")
 
 
@@ -52,6 +53,14 @@ class History:
         complete = len(self._renumbered) == len(self.names)
         for chunk in self._spool.chunks(self.names):
             yield chunk if complete else replace(chunk, tag=self._renumbered[chunk.tag])
+
+    def rejections(self) -> list[str]:
+        """A line about the rejected cells, if there are any."""
+        worst = sorted(self.rejected.items(), key=lambda item: -item[1])
+        counts = ", ".join(f"{name!r}: {count:,}" for name, count in worst[:_SHOWN_TAGS])
+        hidden = len(worst) - _SHOWN_TAGS
+        more = f", and some in {hidden} more tags, which inspect lists" if hidden > 0 else ""
+        return [f"Rejected cells: {counts}{more}."] if worst else []
 
     def time_after(self, share: float) -> int:
         """The time by which that share of the history has passed. Days without a row do not count."""
@@ -106,7 +115,12 @@ def _as_read(columns: Iterable[Column], intake: Intake) -> Iterator[Column]:
 def open_history(paths: Sequence[Path], unit: UnitSettings, stored: Iterable[Block] = ()) -> History:
     """A unit's history files, joined with the `stored` blocks of a database."""
     history = open_files(paths, unit.history, unit.timezone, unit.declared, stored, unit.spec())
-    for name in unit.expected:
+    return with_tags(history, unit.expected)
+
+
+def with_tags(history: History, names: Iterable[str]) -> History:
+    """Refuses one that lacks any of them."""
+    for name in names:
         if (found := history.names[history.index(name)]) != name:
             raise UserError(
                 f"The history has {found!r}, but no {name!r}, and the configuration has both. "

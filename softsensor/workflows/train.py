@@ -44,7 +44,7 @@ def train_prepared(
         trained.notes.append(
             "These errors are with the correction learning. The backtest shows those of a frozen one."
         )
-    manifest = _manifest(dataset, prepared, trained)
+    manifest = _manifest(unit, dataset, prepared, trained)
     return write_bundle(path, manifest, trained.estimator, trained.forecaster, trained.learned)
 
 
@@ -63,7 +63,7 @@ def _selected(unit: UnitSettings, table: Table) -> Table:
     return table
 
 
-def _manifest(dataset: Dataset, prepared: Prepared, trained: Trained) -> Manifest:
+def _manifest(unit: UnitSettings, dataset: Dataset, prepared: Prepared, trained: Trained) -> Manifest:
     spec, columns = dataset.spec, asdict(dataset.inputs)
     inputs = [
         Input(
@@ -92,4 +92,5 @@ def _manifest(dataset: Dataset, prepared: Prepared, trained: Trained) -> Manifes
         targets=targets,
         cadences=prepared.cadences,
         notes=prepared.notes + trained.notes,
+        settings=unit.portable,
     )
