@@ -87,7 +87,7 @@ def compare(
         lambda what, done, total: print(f"[{done + 1}/{total}] {what}", file=sys.stderr),
     )
     write_comparison(comparison, name, unit, out)
-    print(f"{name}: {headline(comparison)}\n")
+    print(f"{name}: {headline(comparison, unit.timezone)}\n")
     for table in summaries(comparison, unit):
         table.print()
     print(verdict(comparison, unit))

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from softsensor.config.unit import UnitSettings
-from softsensor.domain.durations import format_time
+from softsensor.domain.durations import to_datetime
 from softsensor.evaluation.page import Block, Heading, Verdict, write_page
 from softsensor.evaluation.plots import COLOURS, bars, lines
 from softsensor.evaluation.records import FORMULA
-from softsensor.evaluation.summary import titled
+from softsensor.evaluation.summary import local, titled
 from softsensor.evaluation.tables import Cell, Table, cell_text
 from softsensor.workflows.compare import ARIMA, CORRECTION_ALONE, ESTIMATE, LAST_READING, Comparison
 
@@ -29,10 +29,9 @@ _NOTE = "Best first. Means over the seeds, on the same {count:,} readings. Netwo
 SCORES, PAGE = "compare.csv", "compare.html"
 
 
-def headline(comparison: Comparison) -> str:
-    return (
-        f"Trained before {format_time(comparison.start)}, scored from then to {format_time(comparison.end)}"
-    )
+def headline(comparison: Comparison, timezone: str) -> str:
+    start, end = (local(to_datetime(time), timezone) for time in (comparison.start, comparison.end))
+    return f"Trained before {start}, scored from then to {end} ({timezone})"
 
 
 def verdict(comparison: Comparison, unit: UnitSettings) -> Verdict:
@@ -60,7 +59,7 @@ def verdict(comparison: Comparison, unit: UnitSettings) -> Verdict:
     scores = comparison.scores
     if cut := _labels(scores)[scores["cut_short"]].unique().tolist():
         doubts.append(
-            f"The budget cut the training of {'; '.join(cut)} short. A larger --budget may change the order."
+            f"The budget cut training short for {'; '.join(cut)}. A larger --budget may change the order."
         )
     return Verdict(f"Best estimate: {'; '.join(winners)}.", "warn" if doubts else "good", doubts + findings)
 
@@ -82,7 +81,7 @@ def write_comparison(comparison: Comparison, unit_name: str, unit: UnitSettings,
     write_page(
         folder / PAGE,
         f"Comparison for {unit_name}",
-        headline(comparison),
+        headline(comparison, unit.timezone),
         [verdict(comparison, unit), *blocks],
     )
 

@@ -129,7 +129,7 @@ def test_compare_scores_every_entry_on_the_same_later_rows(history, tmp_path, br
 def test_compare_says_when_the_budget_cut_training_short(history):
     Path("plant.toml").write_text(CONFIG.replace("epochs = 4", "epochs = 2000"))
     output = run("compare", "--network", "mlp", "--seeds", "1", "--budget", "1ms")
-    assert "mlp (cut short)" in output and "mlp short. A larger --budget" in output
+    assert "mlp (cut short)" in output and "mlp. A larger --budget" in output
 
 
 def test_arima_forecasts_an_autoregression_from_earlier_readings_only():

@@ -49,6 +49,11 @@ def test_a_narrow_win_and_a_winning_baseline_are_said():
     assert said(0.5, [1, 2]).findings[0] == "NOx: no network gives a better estimate than last reading."
 
 
+def test_the_span_is_on_the_units_clock():
+    said = compare_report.headline(comparison({"mlp": [1]}), "Asia/Seoul")
+    assert said.startswith("Trained before 1970-01-01 09:00,") and said.endswith("(Asia/Seoul)")
+
+
 def test_many_models_share_no_colour(browser, tmp_path):
     errors = {"last reading": [20]} | {
         f"network {number}, mutual_information": [number] for number in range(12)
