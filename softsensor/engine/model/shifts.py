@@ -56,6 +56,8 @@ class LevelShifts:
         self._brief = max(HOUR // spec.step, 12 * spacing)
         self._rate = min(spacing * spec.step / (5 * MINUTE), 0.3)
         self._positive = target.mean > 0 and (target.never_negative or target.mean > target.scale)
+        # Near zero, any small miss is a large ratio.
+        self._least_jump = min(1.5 * target.scale, target.mean / 3)
         self._network, self._corrected = Series(state.network), Series(state.corrected)
         self._gains, self._divisors = Series(state.gains), Series(state.divisors)
 
@@ -148,11 +150,10 @@ class LevelShifts:
         if not state.misses:
             state.count = min(state.count + 1, 200)
             state.scatter += (min(abs(change), limit) - state.scatter) / state.count
-        back = abs(ratio - state.former_ratio) < abs(log(state.gain / state.former_gain)) / 3
-        if back and believed and step <= state.revocable:
+        if believed and self._is_back(step, ratio):
             state.revocable = NEVER
             return self._shift(step, state.former_gain, state.former_ratio)
-        if abs(change) > limit:
+        if abs(change) > limit and abs(value - network * exp(state.ratio)) > self._least_jump * state.gain:
             # The correction may have known what the network did not.
             estimate = corrected(step) * state.gain
             miss = log(max(value / estimate, 1 / _LARGEST)) if estimate > 0 else 0
@@ -164,6 +165,12 @@ class LevelShifts:
             state.ratio += self._rate * change
         state.misses, state.widen = [], state.widen + (1 - state.widen) / 30
         return state.gain
+
+    def _is_back(self, step: int, ratio: float) -> bool:
+        """At the former level: by one reading soon after the change, and later by their mean."""
+        state, soon = self._state, step <= self._state.revocable
+        near = abs(log(state.gain / state.former_gain)) / 3 * (soon or state.gain != 1)
+        return abs((ratio if soon else state.ratio) - state.former_ratio) < near
 
     def _question(self, step: int, miss: float, ratio: float, believed: bool) -> float:
         """As `_take`. Infinite once the readings have long failed to settle on any level."""

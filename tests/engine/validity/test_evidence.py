@@ -44,6 +44,25 @@ def test_the_estimate_follows_a_real_change_of_level(every, factor, noise_scales
     assert ((lower <= truth) & (truth <= upper))[settled].mean() > 0.75
 
 
+@pytest.mark.parametrize("factor", [0.15, 5])
+def test_a_level_that_creeps_back_is_left_too(factor):
+    stack = Stack(MINUTE, 9 * HOUR)
+    truth = stack.truth * stack.ramp(factor) / factor ** ((stack.minutes - 120) / 120).clip(0, 1)
+    records = stack.run(np.where(stack.minutes < 420, truth + stack.noise / 5, np.nan))
+    errors = np.abs([each.value for each in of(records, "estimate")] / truth - 1)
+    assert errors[stack.minutes >= 420].mean() < 0.03
+
+
+def test_a_small_miss_near_zero_is_no_new_level():
+    stack = Stack(MINUTE, 2 * HOUR)
+    low = stack.during(0, 20)
+    stack.tags = {name: np.where(low, values / 10 - 29, values) for name, values in stack.tags.items()}
+    truth = 103 + sum(stack.tags.values()) - 9 * low
+    records = stack.run(np.where(stack.minutes < 20, truth + stack.noise / 5, np.nan))
+    errors = np.abs([each.value for each in of(records, "estimate")] / truth - 1)
+    assert errors[stack.minutes >= 25].mean() < 0.15
+
+
 def test_the_interval_covers_the_old_level_too_while_the_question_is_open():
     stack = Stack(MINUTE, HOUR)
     estimate = of(stack.run(stack.truth * stack.ramp(5) + stack.noise), "estimate")[BEFORE + 4]
