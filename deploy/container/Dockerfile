@@ -1,4 +1,4 @@
-# From the top of the checkout: docker build -f deploy/container/Dockerfile -t softsensor:0.1.0 .
+# From the top of the checkout: docker build -f deploy/container/Dockerfile -t softsensor:0.2.0 .
 FROM python:3.11.14-slim-bookworm AS base
 
 FROM base AS build

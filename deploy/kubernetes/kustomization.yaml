@@ -12,7 +12,7 @@ configMapGenerator:
 images:
   - name: softsensor
     newName: registry.plant.example/softsensor
-    newTag: 0.1.0
+    newTag: 0.2.0
   - name: softsensor-train
     newName: registry.plant.example/softsensor-train
-    newTag: 0.1.0
+    newTag: 0.2.0
