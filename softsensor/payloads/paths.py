@@ -138,7 +138,7 @@ class Naming:
     """Names a sample by the first of these templates in which every path leads to text or an integer."""
 
     def __init__(self, templates: Sequence[str]) -> None:
-        self._templates = []
+        self._templates: list[tuple[Any, list[tuple[str, list[Levels], str]]]] = []
         for text in templates:
             lead, *rest = _PLACEHOLDER.split(text) if "{" in text else ("", text, "")
             parts = [

@@ -4,7 +4,6 @@ A field names its tag until two series are seen to send it side by side. One tha
 after a new host name or batch number, is the same tag.
 """
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -21,8 +20,6 @@ _MEASUREMENT, _TOPIC = "\nmeasurement", "\ntopic"
 _LAST_CHOICES = {_MEASUREMENT: 1, _TOPIC: 2, "host": 3}  # to name a series by: a container's host changes
 _MOST_SERIES = 64  # that are followed for one name
 _MOST_RULES = 8  # for one name
-# A series is looked up for each of its fields, which is quickest where it is the very same object.
-_interned: Callable[[Iterable[tuple[str, str]]], Series] = lru_cache(maxsize=256)(frozenset)
 
 
 @dataclass(slots=True)
@@ -114,6 +111,12 @@ def series_of(metric: dict[str, Any], topic: str) -> Series:
     tags = metric["tags"] if type(metric.get("tags")) is dict else {}
     own = sorted((key[:100], str(text)[:100]) for key, text in tags.items() if key.lower() != "quality")
     return _interned(((_MEASUREMENT, str(metric.get("name"))[:100]), (_TOPIC, topic[:100]), *own[:20]))
+
+
+@lru_cache(maxsize=256)
+def _interned(pairs: tuple[tuple[str, str], ...]) -> Series:
+    """A series is looked up for each of its fields, which is quickest where it is the very same object."""
+    return frozenset(pairs)
 
 
 def _is_number(value: Any) -> bool:

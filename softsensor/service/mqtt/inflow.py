@@ -22,7 +22,8 @@ _FEW = 10  # brokers allow at least this many unacknowledged messages
 
 # Seconds.
 _BUSY = 0.02  # a message this soon after a batch is part of a stream, and worth gathering
-_GAP, _LONGEST_GATHERING = 0.002, 0.1
+_GAP, _LONGEST_GATHERING = 0.002, 0.1  # in a flood
+_TRICKLE_GAPS = _BUSY, 0.06, 0.12  # a commit for each message would cost ten times the CPU, and wear the disk
 _QUIET = 0.25  # with all acknowledged, a pause this long shows that a daemon that has kept up still does
 _MARKER_DUE = 1.25
 _BEHIND = 3  # without keeping up for this long, what arrives has been waiting
@@ -114,14 +115,26 @@ class Inflow:
             self._empty_at = monotonic()
 
     async def _gather(self) -> None:
-        deadline, count = monotonic() + _LONGEST_GATHERING, 0
-        while count < len(self._framing.messages) and not self.full and monotonic() < deadline:
-            count = len(self._framing.messages)
-            self._link.transport.pause_reading()  # one read for many messages, not one each
-            await asyncio.sleep(_GAP)
-            self._link.transport.resume_reading()
-            for _ in range(2):  # the loop polls in its first turn and has read by the second
-                await asyncio.sleep(0)
+        """A flood gets only short pauses, as the broker may be waiting for acknowledgements."""
+        deadline, more = monotonic() + _LONGEST_GATHERING, await self._more_after(_GAP)
+        if len(self._framing.messages) >= _FEW:
+            while more and monotonic() < deadline:
+                more = await self._more_after(_GAP)
+            return
+        for gap in _TRICKLE_GAPS:
+            if not await self._more_after(gap):
+                return
+
+    async def _more_after(self, gap: float) -> bool:
+        if self.full:
+            return False
+        count = len(self._framing.messages)
+        self._link.transport.pause_reading()  # one read for many messages, not one each
+        await asyncio.sleep(gap)
+        self._link.transport.resume_reading()
+        for _ in range(2):  # the loop polls in its first turn and has read by the second
+            await asyncio.sleep(0)
+        return count < len(self._framing.messages)
 
     def _dated(self, messages: list[Message], markers: MarkerSource | None) -> list[Message]:
         """Without the markers, and with none as fresh that may have waited."""
