@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import mkdtemp
@@ -18,12 +18,18 @@ from softsensor.config.service import MqttSettings
 from softsensor.domain.durations import parse_time
 from tests.servers import Client, Daemon, InfluxDB, Mosquitto, Process, connections
 
-_RESULTS = "softsensor/+/estimate/NOx", "means/plant/boiler/NOx"
+_RESULTS = "softsensor/+/estimate/NOx", "means/NOx"
 
 
 class _UsualScript(Process):
     def is_ready(self) -> bool:
         return "Subscribed" in self.log
+
+
+class _PatientDaemon(Daemon):
+    def wait_until(self, condition: Any, patience: float = 1200) -> Any:
+        """A thousand units take a while to start."""
+        return super().wait_until(condition, patience)
 
 
 class Arena(ExitStack):
@@ -50,15 +56,15 @@ class Arena(ExitStack):
 
     def start_daemon(self, units: str | None = None) -> Daemon:
         self.configure(units or plant.unit_toml())
-        return self._start(Daemon(self.config))
+        return self._start(_PatientDaemon(self.config))
 
     def start_script(self) -> Process:
         command = [sys.executable, "-m", "benchmarks.peers.usual_live", plant.BUNDLE]
         command += [self.broker.port, self.influx.url]
         return self._start(_UsualScript(command, self.folder / "script.log", cwd=ROOT))
 
-    def start_node_red(self) -> NodeRed:
-        return self._start(NodeRed(self.folder, self.broker))
+    def start_node_red(self, format: str = "a message a tag") -> NodeRed:
+        return self._start(NodeRed(self.folder, self.broker, format))
 
     def cpu(self) -> float:
         return usage.cpu_seconds(self.contestant.process.pid)
@@ -73,6 +79,13 @@ class Arena(ExitStack):
             await self._publisher.wait_until(time.monotonic() + pause)
 
         self._run(publish())
+
+    def delay(self, scans: Sequence[Message], step: int, quiet: float) -> float:
+        """From the last scan to the step's result. The others have `quiet` seconds before it."""
+        self.send(scans[:-1], quiet)
+        sent = time.monotonic()
+        self.send(scans[-1:])
+        return self.wait_for(step)[0] - sent
 
     def wait_for(self, step: int, count: int = 1) -> list[float]:
         """When the results of this step arrived."""

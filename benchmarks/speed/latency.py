@@ -1,6 +1,5 @@
 """From the scan that closes a step to its estimate at a subscriber."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from benchmarks.rig import plant
 from benchmarks.rig.arena import Arena
 from benchmarks.speed.row import row
 
-_QUIET = 0.04  # seconds before a closing scan, in which the earlier ones are dealt with
+_QUIET = 0.08  # seconds before a closing scan, in which the earlier ones are dealt with
 
 
 def latency(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
@@ -20,10 +19,7 @@ def latency(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
     warm, delays = warm_up * plant.SCANS_A_STEP, []
 
     def close_step(arena: Arena, last: int) -> float:
-        arena.send(messages[last + 1 - plant.SCANS_A_STEP : last], _QUIET)
-        sent = time.monotonic()
-        arena.send([messages[last]])
-        return arena.wait_for(table.index[last])[0] - sent
+        return arena.delay(messages[last + 1 - plant.SCANS_A_STEP : last + 1], table.index[last], _QUIET)
 
     with Arena(folder) as daemon, Arena(folder) as script:
         daemon.start_daemon()

@@ -1,19 +1,23 @@
-"""What a flood of messages costs, a message a tag and a message a scan."""
+"""What messages cost: a message a tag, in a flood and at a plant's pace, and a scan in each format."""
 
 import signal
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.rig import plant
+from benchmarks.rig import payloads, plant
 from benchmarks.rig.arena import Arena
+from benchmarks.rig.decoding import decoding
 from benchmarks.rig.usage import Usage
 from benchmarks.speed.row import row
 from simulator.publisher import Message
 
 _WARM_UP = 600  # scans: they fill the windows, and let Node's compiler do its work
+_PACE = 250  # messages a second
 
 
 def a_message_a_tag(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
@@ -30,10 +34,58 @@ def a_message_a_tag(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
         f"a message a tag, {count:,} of them",
         f"{describe(ours)}, {ours.megabytes:.0f} MB",
         f"{peer.output}: {describe(peer)}, {peer.megabytes:.0f} MB",
-        f"at most 1.1 of its CPU, goal 0.5: it is {ours.cpu / peer.cpu:.2f}",
-        ours.cpu <= 1.1 * peer.cpu,
-        ours.cpu <= peer.cpu / 2,
+        f"a quarter of its CPU: it is {ours.cpu / peer.cpu:.2f}",
+        ours.cpu <= peer.cpu / 4,
     )
+
+
+def at_a_plants_pace(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
+    """Evenly spaced, so that no two messages arrive together."""
+    warm_up, scans = (60, 60) if quick else (240, 60)
+    table, used = plant.wide(warm_up + scans), []
+    for start in (Arena.start_daemon, Arena.start_node_red):
+        with Arena(folder) as arena:
+            name = getattr(start(arena), "name", "")
+            arena.send(plant.per_tag(table[:warm_up]))
+            arena.finish(table.index[warm_up - 1])
+            messages = plant.per_tag(table[warm_up:])
+            cpu, began = arena.cpu(), time.monotonic()
+            for number, message in enumerate(messages, 1):
+                arena.send(
+                    [message], max(began + number / (_PACE * (10 if quick else 1)) - time.monotonic(), 1e-4)
+                )
+            arena.finish(table.index[-1])
+            used.append((arena.cpu() - cpu) / len(messages) * 1e6)
+    ours, peer = used
+    yield row(
+        f"a message a tag, {_PACE} a second",
+        f"{ours:.0f} µs of CPU a message",
+        f"{name}: {peer:.0f} µs",
+        f"half of its CPU, goal a quarter: it is {ours / peer:.2f}",
+        ours <= peer / 2,
+        ours <= peer / 4,
+    )
+
+
+def formats(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
+    scans = 600 if quick else 6000
+    table = plant.wide(_WARM_UP + scans)
+    for name in payloads.FORMATS:
+        plain, alone = (decoding(each, table[:300]).cpu * 1e6 for each in ("json", name))
+        stream = payloads.messages(name, table)
+        flood = _Flood(table, _WARM_UP, lambda part, stream=stream: [*chain(*islice(stream, len(part)))])
+        ours = flood.through(folder, partial(Arena.start_daemon, units=payloads.unit_toml(name)))
+        peer = flood.through(folder, partial(Arena.start_node_red, format=name))
+        work, bar = f"a `{name}` scan of {plant.WIDE} tags", f"5 times, goal 2: it is {alone / plain:.1f}"
+        beside = f"plain JSON: {plain:.0f} µs"
+        yield row(f"{work}, decoding", f"{alone:.0f} µs", beside, bar, alone <= 5 * plain, alone <= 2 * plain)
+        yield row(
+            f"{work}, in a flood",
+            f"{ours.cpu / scans * 1e6:.0f} µs of CPU",
+            f"{peer.output}: {peer.cpu / scans * 1e6:.0f} µs",
+            f"less than it: it is {ours.cpu / peer.cpu:.2f}",
+            ours.cpu < peer.cpu,
+        )
 
 
 def a_message_a_scan(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
