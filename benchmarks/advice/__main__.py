@@ -1,6 +1,6 @@
 """The figures of docs/advice.md. Seeds below 1,000 were used in development, and these were not.
 
-python -m benchmarks.advice [gains] [ordinary] [real] [operators] [speed] [--plants N]
+python -m benchmarks.advice [gains] [ordinary] [real] [operators] [speed] [why] [--plants N]
 """
 
 import argparse
@@ -18,6 +18,7 @@ import psutil
 from benchmarks.advice.operators import KINDS, advised, operate
 from benchmarks.advice.plants import responses_of, settings_of, study_of, true_gains, untested
 from benchmarks.advice.real import CASES, real_study
+from benchmarks.advice.why import explain_incinerator
 from simulator.demo.script import BUNDLES, PARTS
 from simulator.plants import SCR
 from simulator.plants.files import CONFIG, HISTORY, write_plant
@@ -121,8 +122,12 @@ def speed(_: int) -> None:
     print(f"a what-if: {10 * (time.process_time() - started):.1f} ms of CPU")
 
 
+def why(_: int) -> None:
+    explain_incinerator(DATA)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (gains, ordinary, real, operators, speed)}
+    parts = {part.__name__: part for part in (gains, ordinary, real, operators, speed, why)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--plants", type=int, default=30)

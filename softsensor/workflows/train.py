@@ -51,7 +51,9 @@ def train_prepared(
 def _selected(unit: UnitSettings, table: Table) -> Table:
     if unit.inputs is None:
         arguments = table.inputs, table.targets, table.names, table.target_names
-        chosen = choose(rank_inputs(*arguments, unit.selection, unit.training.seed), unit.selection)
+        ranking = rank_inputs(*arguments, unit.selection, unit.training.seed)
+        # A control that has hardly moved ranks low, yet an explanation must name it on the day that it does.
+        chosen = {*choose(ranking, unit.selection), *(unit.controls.keys() & ranking.names)}
         return table.columns([name for name in table.names if name in chosen])
     if not table.names:
         raise UserError('Every input is a near-copy of a target. Add others, or give one role = "process".')

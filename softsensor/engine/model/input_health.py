@@ -56,7 +56,7 @@ class InputProfile:
         return self.low - self.span / 10, self.high + self.span / 10
 
     @cached_property
-    def copies(self) -> list[list[int]]:
+    def copies(self) -> tuple[tuple[int, ...], ...]:
         """The inputs in groups that moved as one, so that no model can tell their effects apart."""
         groups: list[list[int]] = []
         for place, alike in enumerate(np.abs(self.correlation) >= _COPY):
@@ -64,7 +64,7 @@ class InputProfile:
                 own.append(place)
             else:
                 groups.append([place])
-        return groups
+        return tuple(map(tuple, groups))
 
     def standardise(self, values: Floats) -> Floats:
         return (values - self.mean) / self.scale
