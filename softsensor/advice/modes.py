@@ -17,6 +17,8 @@ from softsensor.engine.tables.arrays import mean_of, step_of
 MADE_FROM, CLEANEST = 2 / 3, 0.25  # shares of the steady hours, and of those of a band
 FEWEST_HOURS, _FEWEST_LATER, _MOST_BANDS = 12, 4, 6
 _STEADY = 0.1  # of the load's span: its spread within an hour, and its change from the hour before
+_USUAL_SPREAD = 1.5  # times the median one: the steam of a waste plant swings even in steady running
+_NARROWEST = 0.05  # of a band, as a share of the highest load
 _DIFFERS = 0.25  # standard deviations of a setting
 _SURE = 2.0  # t value
 
@@ -76,10 +78,12 @@ def _steady_hours(study: Study, target: str) -> Hours:
         steady &= np.r_[False, ran[:-1] & (np.diff(numbers) == 1)]
     if unit.load and steady.any():
         load = hours[unit.load]
-        most = max(
-            _STEADY * np.ptp(np.quantile(load[steady], [0.01, 0.99])), 0.02 * abs(np.median(load[steady]))
+        spread, level = (
+            np.sqrt(means((study.tags[unit.load] - load[hour]) ** 2)),
+            abs(np.median(load[steady])),
         )
-        spread = np.sqrt(means((study.tags[unit.load] - load[hour]) ** 2))
+        usual = np.clip(_USUAL_SPREAD * np.median(spread[steady]), 0.02 * level, _STEADY * level)
+        most = max(_STEADY * np.ptp(np.quantile(load[steady], [0.01, 0.99])), usual)
         steady &= (spread <= most) & (np.abs(np.diff(load, prepend=np.nan)) <= 2 * most)
     return {name: values[steady] for name, values in hours.items()}
 
@@ -89,7 +93,7 @@ def _bands(load: Floats) -> Iterator[tuple[float, float]]:
     if not len(load):
         return iter(())
     low, high = np.quantile(load, [0.01, 0.99])
-    rough = max((high - low) / (_MOST_BANDS - 1), 0.02 * abs(high)) or 1.0
+    rough = max((high - low) / (_MOST_BANDS - 1), _NARROWEST * abs(high)) or 1.0
     power = 10 ** np.floor(np.log10(rough))
     width = next(factor * power for factor in (1, 2, 2.5, 5, 10) if factor * power >= rough)
     return pairwise(
@@ -124,9 +128,8 @@ def _mode(
     best = np.argsort(levels[target])[: round(CLEANEST * count)]
     usual = {name: mean(values) for name, values in levels.items()}
     cleanest = {name: mean(values[best]) for name, values in levels.items()}
-    spreads = {
-        name: levels[name].std() for name in study.settings if name != unit.load and np.ptp(made[name])
-    }
+    chosen = [name for name in study.settings if name not in (unit.load, *study.in_loops)]
+    spreads = {name: levels[name].std() for name in chosen if np.ptp(made[name])}
     way = {name: (cleanest[name] - usual[name]) / spread for name, spread in spreads.items() if spread}
     against = tuple(name for name in way if way[name] * signs.get(name, 0) > _DIFFERS)
 

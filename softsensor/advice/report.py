@@ -19,7 +19,8 @@ from softsensor.evaluation.tables import ABSENT, Cell, Table, cell_text, percent
 _HOW_TO_TEST = (
     "Test one control at a time, in steady running, at times fixed beforehand. If a loop moves it, step that "
     "loop's set-point or a bias instead, and expect less precision. Log what you step, name it as moved_by, "
-    "and run advise again."
+    "and run advise again: with the test's time as --from and --until, if a loop was in manual for it. The "
+    "plan does not know your limits, so stop if one is at risk."
 )
 _WARNINGS = {
     "does not hold": "The map does not hold on the later hours",
@@ -104,8 +105,15 @@ class Report:
             )
             return both + " !" * (name in mode.against)
 
+        def title(name: str) -> str:
+            return (
+                self._titled(name)
+                + ", from its loop" * (name in self._study.in_loops)
+                + " ?" * (name in unknown)
+            )
+
         rows: list[list[Cell]] = [
-            [self._titled(name) + " ?" * (name in unknown), *(pair(mode, name) for mode in modes)]
+            [title(name), *(pair(mode, name) for mode in modes)]
             for name in dict.fromkeys([*self._study.settings, target, *unit.targets])
         ]
         rows += [

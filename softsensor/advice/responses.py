@@ -24,7 +24,8 @@ def as_stored(name: str, study: Study, findings: Sequence[Finding]) -> Responses
     covered = {control: values for control in unit.controls if (values := study.covered(control))}
     uoms = {tag: spec.tag(tag).uom for tag in (*unit.controls, *unit.targets)}
     delays = {gas: target.delay / SECOND for gas, target in unit.targets.items()}
-    return Responses(name, tuple(each.response for each in findings), covered, uoms, delays, unit.load)
+    loads = study.covered(unit.load) if unit.load else None
+    return Responses(name, tuple(each.response for each in findings), covered, uoms, delays, unit.load, loads)
 
 
 def _of_gas(study: Study, target: str) -> dict[str, Finding]:

@@ -40,6 +40,15 @@ class Study:
         named = (each for name, control in self.unit.controls.items() for each in (name, control.moved_by))
         return [*dict.fromkeys(filter(None, named))]
 
+    @property
+    def in_loops(self) -> list[str]:
+        """The controls that people change through another tag. Their own values are only a result."""
+        return [
+            name
+            for name, moves in self.moves.items()
+            if moves.count and self.unit.controls[name].moved_by != name
+        ]
+
     @cached_property
     def moves(self) -> dict[str, Moves]:
         """By control, those of its `moved_by`."""

@@ -1,5 +1,6 @@
 """What each control is known to do to each gas. `advise` stores it as responses.json."""
 
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import msgspec
@@ -8,6 +9,7 @@ import numpy as np
 from softsensor.domain.samples import Floats
 
 Verdict = Literal["measured", "direction", "unknown"]
+_NEAR = 0.1  # of a tag's largest value
 
 
 class Response(msgspec.Struct, frozen=True):
@@ -60,7 +62,19 @@ class Responses(msgspec.Struct, frozen=True):
     uoms: dict[str, str | None]  # of the controls and gases, which the gains depend on
     delays: dict[str, float]  # by gas, the analyser's
     load: str | None = None  # the tag of `by_load`
+    loads: tuple[float, float] | None = None  # the values that it had
     format: Literal[1] = 1
+
+    def unfamiliar(self, controls: Iterable[str], now: Mapping[str, float]) -> dict[str, tuple[float, float]]:
+        """Of these controls and the load, those that are now well outside what the history had, with that."""
+        spans = {name: self.covered.get(name) for name in controls} | {self.load or "": self.loads}
+        return {
+            name: span
+            for name, span in spans.items()
+            if span
+            and name in now
+            and max(span[0] - now[name], now[name] - span[1]) > _NEAR * max(map(abs, span))
+        }
 
     def of(self, control: str, target: str) -> Response:
         known = (each for each in self.responses if (each.control, each.target) == (control, target))

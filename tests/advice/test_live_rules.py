@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from softsensor.advice import what_if
 from softsensor.config.unit import UnitSettings
@@ -77,6 +78,15 @@ def test_a_what_if_gives_no_more_than_is_known():
 def test_a_what_if_refuses(settings, now, words):
     with pytest.raises(UserError, match=words):
         what_if(responses(UREA), settings, now)
+
+
+def test_a_load_or_a_setting_that_the_history_never_had_is_not_passed_over():
+    known = replace(responses(UREA, load="steam"), loads=(30, 40))
+    assert what_if(known, {"urea": 210}, NOW | {"steam": 27})["NOx"].direction == -1
+    for now, words in (({"steam": 20}, "steam is at 20 now.*30 to 40"), ({"urea": 0}, "urea is at 0 now")):
+        with pytest.raises(UserError, match=words):
+            what_if(known, {"urea": 210}, NOW | now)
+    assert "beyond the values" in advise(known, outlook("NOx", 104, 100), now=NOW | {"steam": 20}).message
 
 
 def test_the_smallest_move_that_saves_the_period():

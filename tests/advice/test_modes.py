@@ -44,3 +44,21 @@ def test_a_map_that_the_later_hours_contradict_says_so():
 def test_cleanest_settings_that_go_against_a_measured_response_are_not_recommended():
     modes = map_modes(plant(10), "y", [measured("air", "y", -1)])
     assert {(mode.check, mode.against) for mode in modes} == {("against a response", ("air",))}
+
+
+def test_a_control_in_a_loop_is_judged_by_what_people_set():
+    """The loop doses for a disturbance, so the cleanest hours have less urea although urea lowers the gas."""
+    random, count = np.random.default_rng(0), 6 * HOURS
+    bias, disturbance = steps(random, count, 6), 10 * steps(random, count, 6)
+    urea = 50 + bias + 0.9 * disturbance
+    studied = study({"urea": urea, "bias": bias}, 100 + disturbance - urea, {"urea": "bias"}, "10m")
+    (mode,) = map_modes(studied, "y", [measured("urea", "y", -1)])
+    assert mode.cleanest["urea"] < mode.usual["urea"] and mode.cleanest["bias"] > mode.usual["bias"]
+    assert mode.check == "holds"
+
+
+def test_a_load_that_always_swings_a_little_is_steady():
+    random, count = np.random.default_rng(0), 6 * HOURS
+    tags = {"air": steps(random, count, 6), "steam": random.normal(32, 1.5, count)}
+    modes = map_modes(study(tags, tags["air"], {"air": None}, "10m", "steam"), "y", UNKNOWN)
+    assert len(modes) <= 2 and sum(mode.hours for mode in modes) > 0.8 * HOURS * 2 / 3

@@ -79,9 +79,10 @@ class Choice:
         setting, (low, high) = self._now[name] + best.size, self._responses.covered.get(name, (-inf, inf))
         sure = best.unless_it_eases <= outlook.limit
         expected, move = best.unless_it_eases if sure else best.expected, self._worded(best)
+        familiar = low <= setting <= high and not self._responses.unfamiliar([name], self._now)
         notes = {
             f"That counts on {gas} easing.": not sure,
-            "That is beyond the values in the history.": not low <= setting <= high,
+            "That is beyond the values in the history.": not familiar,
             f"Its effect on {' and '.join(best.unknown)} is not measured.": bool(best.unknown),
         }
         said = f"{move[0].upper()}{move[1:]}, for a mean of about {self._amount(expected)}."

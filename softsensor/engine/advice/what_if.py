@@ -83,9 +83,13 @@ def what_if(
 ) -> dict[str, Effect]:
     """By gas. `now` has the present values of the controls and of the load, and the records are the newest.
 
-    Raises UserError for a setting outside what the history covered.
+    Raises UserError for a setting, or a present state, outside what the history covered.
     """
     sizes = {name: _size(responses, name, value, now) for name, value in settings.items()}
+    for name, (low, high) in responses.unfamiliar(settings, now).items():
+        raise UserError(
+            f"{name} is at {now[name]:.4g} now, and the history had it only from {low:g} to {high:g}."
+        )
     load, forecasts, outlooks = now.get(responses.load or ""), list(forecasts), list(outlooks)
     effects = {}
     for gas, delay in responses.delays.items():
