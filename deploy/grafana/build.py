@@ -43,6 +43,7 @@ STATUSES = {
     "ok": "green",
     "warming_up": "blue",
     "off": "gray",
+    "reading_old": "light-blue",
     "analyser_down": "yellow",
     "out_of_range": "orange",
     "inputs_degraded": "orange",

@@ -15,7 +15,7 @@ _SIGNALS = ("value", "quality", "heartbeat")
 _PLACEHOLDERS = (*_SIGNALS, "time", "uuid")
 _OF_AVERAGES = ("average", "filled")
 _OF_OUTLOOKS = ("so_far", "projected", "allowed", "probability")
-Doubt = Literal["warming_up", "inputs_degraded", "out_of_range", "analyser_down"]
+Doubt = Literal["warming_up", "inputs_degraded", "out_of_range", "analyser_down", "reading_old"]
 
 
 class OutputSettings(Section):
@@ -45,7 +45,7 @@ class OutputSettings(Section):
     bad_value: float | None = None
     """Written in place of the value while the quality is bad. Default: nothing is."""
     bad_when: Annotated[tuple[Doubt, ...], OneOrMany] = ("warming_up", "out_of_range")
-    """The conditions that make an estimate or forecast bad; also `inputs_degraded`, `analyser_down`."""
+    """What makes an estimate or forecast bad; also `inputs_degraded`, `analyser_down`, `reading_old`."""
 
     @field_validator("topic")
     @classmethod

@@ -9,8 +9,9 @@ from softsensor.domain.severities import Severity, severity_of
 
 # Worst first.
 Status = Literal[
-    "warming_up", "off", "inputs_missing", "inputs_degraded", "out_of_range", "analyser_down", "ok"
-]
+    "warming_up", "off", "inputs_missing", "inputs_degraded", "out_of_range", "analyser_down", "reading_old",
+    "ok",
+]  # fmt: skip
 CONDITIONS: tuple[Status, ...] = get_args(Status)[:-1]
 
 
@@ -35,6 +36,7 @@ class Estimate(msgspec.Struct, gc=False):
     inputs_degraded: bool | None = None
     out_of_range: bool | None = None
     analyser_down: bool | None = None
+    reading_old: bool | None = None
 
 
 class Contribution(msgspec.Struct, gc=False):

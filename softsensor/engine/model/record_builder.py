@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softsensor.domain.durations import SECOND, to_datetime
+from softsensor.domain.durations import HOUR, SECOND, to_datetime
 from softsensor.domain.records import CONDITIONS, Estimate, Forecast, Point, Status
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.model.estimator import Estimates
@@ -15,6 +15,8 @@ from softsensor.engine.model.trained import Model
 from softsensor.engine.spec import UnitSpec
 from softsensor.engine.steps.readings import Readings
 from softsensor.engine.values import NEVER
+
+_FRESH_STEPS = 3  # or an hour, if that is longer
 
 
 class Circumstances(NamedTuple):
@@ -44,6 +46,9 @@ class RecordBuilder:
         self._model, self._place, self._step, self._name = model, place, spec.step, target.name
         self._bounds, self._uom = target.bounds(spec), spec.tag(target.name).uom
         self._lasts = spec.valid_for
+        fresh = max(HOUR // spec.step, _FRESH_STEPS)
+        self._oldest = spec.lag(target.name) + fresh
+        self._slow = spec.spacing(target.name) > fresh or not spec.targets[target.name].analyser
 
     def estimates(
         self, about: Circumstances, came: Readings, newest: Ints, estimates: Estimates
@@ -52,8 +57,8 @@ class RecordBuilder:
         place, step = self._place, self._step
         numbers = [*self._band(estimates)]
         numbers.append(estimates.uncorrected[:, place])
-        used = newest[came.due.searchsorted(about.steps, side="right")].tolist()
-        conditions = _conditions(about, came, self._model.estimator.lookback)
+        used = newest[came.due.searchsorted(about.steps, side="right")]
+        conditions = self._conditions(about, came, used, self._model.estimator.lookback)
         return [
             Estimate(
                 to_datetime(now * step), self._name, value, lower, upper, raw, _status(holding),
@@ -61,12 +66,14 @@ class RecordBuilder:
                 to_datetime(now * step + self._lasts), self._model.id, self._uom, None, *holding,
             )
             for now, value, lower, upper, raw, holding, reading in zip(
-                about.steps.tolist(), *_or_none(numbers, about.issued).tolist(), conditions, used,
+                about.steps.tolist(), *_or_none(numbers, about.issued).tolist(), conditions, used.tolist(),
                 strict=True,
             )
         ]  # fmt: skip
 
-    def forecasts(self, about: Circumstances, came: Readings, forecasts: Forecasts) -> list[Forecast]:
+    def forecasts(
+        self, about: Circumstances, came: Readings, newest: Ints, forecasts: Forecasts
+    ) -> list[Forecast]:
         if not len(about.steps):
             return []
         horizon, first = self._model.horizon, int(about.steps[0])
@@ -76,7 +83,8 @@ class RecordBuilder:
         times = [moment for row in rows for moment in moments[row + 1 : row + 1 + horizon]]
         columns = _or_none([*band], about.issued).reshape(len(band), -1).tolist()
         points = map(Point, times, cycle(range(1, horizon + 1)), *columns)
-        statuses = map(_status, _conditions(about, came, self._model.forecaster.lookback))
+        used = newest[came.at.searchsorted(about.steps, side="right")]
+        statuses = map(_status, self._conditions(about, came, used, self._model.forecaster.lookback))
         return [
             Forecast(moments[row], self._name, status, self._model.id, [*islice(points, horizon)], self._uom)
             for row, status in zip(rows, statuses, strict=True)
@@ -89,12 +97,14 @@ class RecordBuilder:
         band = np.array([value, np.fmin(middle - half_width, low), np.fmax(middle + half_width, high)])
         return band[..., self._place].clip(*self._bounds)
 
-
-def _conditions(about: Circumstances, came: Readings, lookback: int) -> list[list[bool]]:
-    """For each step, in the order of CONDITIONS. Nothing else is wrong with a unit that is off."""
-    running, issued, down = about.running, about.issued, came.down[len(came.down) - len(about.steps) :]
-    columns = [issued & (about.history < lookback), ~running, running & ~issued, issued & about.failed]
-    return np.array([*columns, running & about.outside, running & down]).T.tolist()
+    def _conditions(
+        self, about: Circumstances, came: Readings, used: Ints, lookback: int
+    ) -> list[list[bool]]:
+        """For each step, in the order of CONDITIONS. Nothing else is wrong with a unit that is off."""
+        running, issued, down = about.running, about.issued, came.down[len(came.down) - len(about.steps) :]
+        old = np.where(used > NEVER, used < about.steps - self._oldest, self._slow)
+        columns = [issued & (about.history < lookback), ~running, running & ~issued, issued & about.failed]
+        return np.array([*columns, running & about.outside, running & down, running & old]).T.tolist()
 
 
 def _status(holding: list[bool]) -> Status:

@@ -96,10 +96,13 @@ class Sensor:
         estimates = self._scaled(unscaled, [own.estimates for own in followed], factors)
         estimates = replace(estimates, uncorrected=estimates.uncorrected * factors)
         records: list[Record] = []
+        newest = {}
         for place, name in enumerate(self._names):
-            newest = np.maximum.accumulate([state.newest_reading.get(name, NEVER), *readings[name].step])
-            state.newest_reading[name] = int(newest[-1])
-            records += self._builders[place].estimates(about, readings[name], newest, estimates)
+            newest[name] = np.maximum.accumulate(
+                [state.newest_reading.get(name, NEVER), *readings[name].step]
+            )
+            state.newest_reading[name] = int(newest[name][-1])
+            records += self._builders[place].estimates(about, readings[name], newest[name], estimates)
             self._issued[place].put(steps, estimates.value[:, place])
             self._watches[place].note(steps, estimates, place)
         records += self.explainer.run(health, rows, steps, followed, factors, estimates.value, records)
@@ -123,7 +126,7 @@ class Sensor:
         for name, builder, watch, issued in zip(
             self._names, self._builders, self._watches, self._issued, strict=True
         ):
-            records += builder.forecasts(about, readings[name], forecasts)
+            records += builder.forecasts(about, readings[name], newest[name], forecasts)
             records += watch.residuals(readings[name], issued, state.first_step)
             watch.forget(closed.through - REVISION_SPAN // self._spec.step - model.depth)
         return Predictions(self._names, steps, estimates, forecasts, tuple(records))

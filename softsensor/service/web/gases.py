@@ -69,6 +69,8 @@ def _conditions(status: Status, name: str, estimate: Estimate | None) -> list[st
     holding: list[str] = [
         each for each in CONDITIONS if estimate and each != "analyser_down" and _holds(estimate, each)
     ]
+    if "reading_old" in holding and (target.down or name in status.absent):
+        holding.remove("reading_old")  # its cause is shown
     if status.bundle_id and not estimate:
         holding.append("no_estimate")
     if name in status.absent:

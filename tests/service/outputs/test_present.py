@@ -84,3 +84,11 @@ def test_the_quality_follows_the_estimates_conditions(tmp_path, lost, keys, reas
         running.feed([row for row in between(ROWS, minute, minute + 1) if row[0] not in lost])
         running.wait(60)
     assert source(running, at(151), **keys).present(at(151), False).reason == reason
+
+
+def test_an_old_reading_makes_an_output_bad_only_on_request(tmp_path):
+    running = run(tmp_path, between(ROWS, 0, 60))
+    running.feed([row for row in between(ROWS, 60, 131) if row[0] != "NOx"])
+    running.wait(60)
+    for keys, reason in (({}, ""), ({"bad_when": "reading_old"}, "reading_old")):
+        assert source(running, at(131), **keys).present(at(131), False).reason == reason

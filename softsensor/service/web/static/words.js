@@ -16,6 +16,7 @@ export const CONDITIONS = {
   out_of_range: ["Outside training range", "warn"],
   no_estimate: ["No estimate", "warn"],
   analyser_down: ["Analyser down", "warn"],
+  reading_old: ["No recent reading", "idle"],
   flagged: ["Reading not valid", "idle"],
   overdue: ["Reading overdue", "idle"],
 };
