@@ -64,7 +64,7 @@ def init(
         print(f"  {name}: {role} ({reason})")
     if len(proposal.roles.keys() | names) == len(source.names):
         print("No process tag is left to estimate from. Give files that hold the DCS tags too.")
-    elif (fewest := min(proposal.readings.values())) < 1.5 * FEWEST_READINGS:
+    elif (fewest := min(proposal.readings.values())) < FEWEST_READINGS:
         print(f"Readings in {fewest} steps are too few to train on. Export a longer period.")
     else:
         print(f"Next: softsensor train {shlex.join(map(str, [out, *files]))}")

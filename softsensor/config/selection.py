@@ -20,8 +20,8 @@ class SelectionSettings(Section):
     """With several targets, keep the tags chosen for any of them, or for all of them."""
     max_inputs: int = Field(24, ge=1)
     """The most tags kept. The online correction costs the square of their number."""
-    max_lag: int = Field(24, ge=0, le=1024)
-    """How many steps later a tag may act on a target and still be found."""
+    max_lag: int | None = Field(None, ge=0, le=1024)
+    """How many steps later a tag may act on a target and still be found. Default: 24, or 256 if clearly."""
     trees: int = Field(40, ge=2, le=2000)
     """Trees in each target's forest."""
     linear_base: bool = True

@@ -13,11 +13,12 @@ from softsensor.domain.samples import Ints
 from softsensor.training.ensemble import Ensemble
 from softsensor.training.fitting import fit
 from softsensor.training.networks import NO_NETWORK, Network, build_network
+from softsensor.training.regression import regress
 from softsensor.training.tasks import Task, Validation
 
 OnEpoch = Callable[[str, int, float], None]  # what is being fitted, the epoch, its validation error
 
-_FEW_READINGS = 100  # too few to choose among networks by; the correction is then a model by itself
+_FEW_READINGS = 100  # too few to choose among networks by
 TIME_RAN_SHORT = "Time ran short"  # how the note on that begins
 _MAX_BLEND = 4
 _CLEAR_GAIN = 0.99  # a blend must lose by more than this to give way to a smaller one
@@ -59,7 +60,7 @@ class ModelSelection:
     def run(self, lookback: int | None) -> Selected:
         name = self._settings.network
         if name == "auto" and len(self._task.dataset.read) < _FEW_READINGS:
-            name = NO_NETWORK
+            name, lookback = ("linear", lookback or 1) if self._task.regresses else (NO_NETWORK, lookback)
         if name == "auto":
             chosen, validation = self._search_all(lookback)
         else:
@@ -150,6 +151,9 @@ class ModelSelection:
         settings = self._settings.model_copy(update=changes)
         torch.manual_seed(seed)
         model = task.ensemble([build_network(name, task.shape(lookback), settings.sizes)])
+        if name == "linear" and task.regresses:
+            regress(model, task.examples, rows)
+            return model, 1
         what = f"{task.name}, {name}, lookback {lookback}"
         best = fit(model, task.examples, rows, validation, settings, deadline, partial(self._on_epoch, what))
         return model, best
@@ -175,7 +179,7 @@ class ModelSelection:
         ]
         if last <= error:
             notes.append(f"The last reading wins: the {task.name} is no better than it.")
-        elif self._settings.network == "auto" and len(self.candidates) == 1 and chosen[0].name == NO_NETWORK:
+        elif self._settings.network == "auto" and len(task.dataset.read) < _FEW_READINGS:
             notes.append(f"With under {_FEW_READINGS} readings, no network is tried for the {task.name}.")
         elif self._settings.network == "auto" and chosen[0].name in ("linear", NO_NETWORK):
             notes.append(

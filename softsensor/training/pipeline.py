@@ -1,6 +1,7 @@
 """From a dataset to two exported networks and the state that their corrections start from."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from softsensor.engine.model.correction.starts import for_bundle
 from softsensor.engine.model.estimator import apply
 from softsensor.engine.state.learned import Correction, Learned
 from softsensor.training.data.dataset import Dataset
-from softsensor.training.ensemble import TorchPredictor
+from softsensor.training.ensemble import Ensemble, TorchPredictor
 from softsensor.training.export import export_onnx
 from softsensor.training.model_selection import ModelSelection, OnEpoch, Selected
 from softsensor.training.networks import NO_NETWORK
@@ -24,6 +25,7 @@ _ESTIMATOR_SHARE, _FOLD_SHARE = 0.5, 0.08  # of the budget
 _MAX_FORECAST_ROWS = 30_000  # the newest; the correction must run through them all
 _TRIAL_ROWS = 6000  # on which a blend learns whom to trust
 _FEWEST_WARMING = 300  # readings that the slopes learn from, held out or not
+_SPARSE_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,11 @@ def train_networks(dataset: Dataset, settings: TrainingSettings, on_epoch: OnEpo
 def _out_of_sample(task: EstimatorTask, selected: Selected, folds: ModelSelection, rows: Ints) -> Floats:
     """Each row's output of an estimator that was not fitted on it."""
     dataset, quickest = task.dataset, min(selected.candidates, key=lambda candidate: candidate.seconds)
+    if task.regresses and quickest.name == "linear" and len(selected.candidates) == 1:
+        # Half of so few readings would make a much worse model, and so too wide an interval.
+        stretches = np.array_split(dataset.read, _SPARSE_FOLDS)
+        fitted = [folds.refit(quickest, np.setdiff1d(dataset.read, each), share=1) for each in stretches]
+        return _applied(dataset, fitted, rows, [each[0] for each in stretches[1:]])
     border = dataset.held_out[0]
     early, late = np.array_split(dataset.labelled(dataset.rows[dataset.rows < border], task.leads), 2)
     models = (
@@ -77,8 +84,12 @@ def _out_of_sample(task: EstimatorTask, selected: Selected, folds: ModelSelectio
         folds.refit(quickest, early, share=1),
         selected.held_out,
     )
-    parts = np.split(rows, np.searchsorted(rows, [late[0], border]))
-    pairs = zip(map(TorchPredictor, models), parts, strict=True)
+    return _applied(dataset, models, rows, [late[0], border])
+
+
+def _applied(dataset: Dataset, models: Sequence[Ensemble], rows: Ints, borders: list[int]) -> Floats:
+    """Each model to its own stretch of the rows."""
+    pairs = zip(map(TorchPredictor, models), np.split(rows, np.searchsorted(rows, borders)), strict=True)
     return np.concatenate([apply(network, dataset.health, part) for network, part in pairs])
 
 

@@ -41,14 +41,21 @@ class Task(ABC):
         targets, forecasts = len(self.dataset.targets), bool(self.leads[0])
         return Shape(
             lookback,
-            len(self.dataset.inputs.names) + forecasts * targets,
+            len(self.dataset.long_lags) + len(self.dataset.inputs.names) + forecasts * targets,
             len(self.leads),
             targets,
             forecasts,
         )
 
     def ensemble(self, members: Sequence[Network]) -> Ensemble:
-        return Ensemble(members, self.dataset.inputs, self.dataset.targets)
+        # A forecaster needs what will act at its leads.
+        lags = [(tag, max(lag - int(self.leads[-1]), 1)) for tag, lag in self.dataset.long_lags]
+        return Ensemble(members, self.dataset.inputs, self.dataset.targets, lags)
+
+    @property
+    def regresses(self) -> bool:
+        """Whether its linear model is solved for, and not trained."""
+        return self.dataset.sparse and not self.leads[0]
 
     def validate(self, model: Ensemble) -> Validation:
         """On the held-out steps, with the correction running from cold, as the engine would run it."""

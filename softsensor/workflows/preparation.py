@@ -7,11 +7,12 @@ import numpy as np
 from softsensor.config.unit import TagSettings, UnitSettings
 from softsensor.domain.durations import format_duration, format_time, parse_time
 from softsensor.domain.errors import UserError
+from softsensor.domain.samples import Ints
 from softsensor.history import History
 from softsensor.history.roles import near_copies
 from softsensor.training.data.table import Table, build_table
 
-FEWEST_READINGS = 30  # steps
+FEWEST_READINGS = 30  # steps, in the whole history
 _TRAINING_SHARE = 0.8  # the rest is left for the backtest
 
 
@@ -23,7 +24,11 @@ class Prepared:
     notes: list[str]
 
 
-def prepare(unit: UnitSettings, history: History, until: int | None = None) -> Prepared:
+def prepare(
+    unit: UnitSettings, history: History, until: int | None = None, or_later: bool = False
+) -> Prepared:
+    """The default `until`, or one that says `or_later`, gives way where rare readings would be too few."""
+    or_later |= until is None
     until = history.time_after(_TRAINING_SHARE) // unit.step * unit.step if until is None else until
     until = min(until, (history.last // unit.step + 1) * unit.step)  # estimates begin there
     cadences = dict.fromkeys(history.names, unit.step) | history.cadences
@@ -37,10 +42,24 @@ def prepare(unit: UnitSettings, history: History, until: int | None = None) -> P
         (parse_time(start, unit.timezone), parse_time(stop, unit.timezone))
         for start, stop in unit.training.exclude
     ]
-    table = build_table(spec, list(dict.fromkeys(names)), history.chunks(), until, unit.horizon, exclude)
-    reach = unit.horizon + max(map(spec.lag, spec.targets))
-    for name, count in zip(table.target_names, (~np.isnan(table.targets)).sum(axis=0), strict=True):
-        if count < (needed := FEWEST_READINGS + 5 * (reach // spec.spacing(name))):
+    lag = max(map(spec.lag, spec.targets))
+
+    def table_until(time: int) -> Table:
+        return build_table(spec, list(dict.fromkeys(names)), history.chunks(), time, unit.horizon, exclude)
+
+    def readings_in(table: Table) -> list[tuple[Ints, int]]:
+        """By target: the steps that have one, and how many it needs."""
+        steps = [table.steps[~np.isnan(column)] for column in table.targets.T]
+        return [(own, _needed(own, unit.horizon + lag)) for own in steps]
+
+    table = table_until(until)
+    if or_later and any(len(steps) < needed for steps, needed in readings_in(table)):
+        whole = readings_in(table_until(history.last + 1))
+        if all(len(steps) > needed for steps, needed in whole):
+            ends = [int(steps[needed]) + lag - 1 for steps, needed in whole if _spacing(steps) > 1]
+            table = table_until(until := max([until, *(end * unit.step for end in ends)]))
+    for name, (steps, needed) in zip(table.target_names, readings_in(table), strict=True):
+        if (count := len(steps)) < needed:
             raise UserError(
                 f"Too little history: {name!r} has believable readings in {count} steps of "
                 f"{format_duration(unit.step)} before {format_time(until)}, and training needs {needed}. "
@@ -58,6 +77,16 @@ def prepare(unit: UnitSettings, history: History, until: int | None = None) -> P
             )
             table = table.columns([other for other in table.names if other != copy])
     return Prepared(table, until, cadences, notes)
+
+
+def _spacing(steps: Ints) -> int:
+    return int(np.median(np.diff(steps))) if len(steps) > 1 else 1
+
+
+def _needed(steps: Ints, reach: int) -> int:
+    """Readings that lie close together say less, and more of them are lost at the held-out rows' border."""
+    fewest = int(_TRAINING_SHARE * FEWEST_READINGS)
+    return fewest + (FEWEST_READINGS - fewest + 5 * reach) // _spacing(steps)
 
 
 def _what_excludes(unit: UnitSettings, name: str) -> str:

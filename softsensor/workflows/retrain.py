@@ -72,7 +72,7 @@ def _candidate(models: UnitModels, folder: Path, on_epoch: OnEpoch) -> tuple[Bun
     from softsensor.workflows.train import train  # here, so that a run with nothing due needs no torch
 
     unit, history = models.unit, models.history()
-    train(unit, history, folder / BUNDLE, held_out_from(unit, history), on_epoch)
+    train(unit, history, folder / BUNDLE, held_out_from(unit, history), on_epoch, or_later=True)
     bundle, incumbent = load_bundle(folder / BUNDLE), fitting(unit, models.bundle(models.register().serving))
     compared = compare_models(unit, history, incumbent, bundle)
     write_comparison(folder / PAGE, models.name, compared, unit)

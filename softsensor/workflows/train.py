@@ -12,6 +12,7 @@ from softsensor.domain.errors import UserError
 from softsensor.history import History
 from softsensor.training.data.dataset import Dataset
 from softsensor.training.data.table import Table
+from softsensor.training.inputs.long_lags import of_all_targets
 from softsensor.training.inputs.selection import choose, rank_inputs
 from softsensor.training.model_selection import OnEpoch
 from softsensor.training.networks import check_sizes
@@ -24,22 +25,32 @@ def _silent(_what: str, _epoch: int, _error: float) -> None:
 
 
 def train(
-    unit: UnitSettings, history: History, path: Path, until: int | None = None, on_epoch: OnEpoch = _silent
+    unit: UnitSettings,
+    history: History,
+    path: Path,
+    until: int | None = None,
+    on_epoch: OnEpoch = _silent,
+    or_later: bool = False,
 ) -> Manifest:
     check_writable(path)
     if unit.training.network != "auto":
         check_sizes(unit.training.network, unit.training.sizes)
     elif unit.training.sizes:
         raise UserError("training.sizes belong to one network. Name it in training.network, or remove them.")
-    return train_prepared(unit, prepare(unit, history, until), path, on_epoch)
+    return train_prepared(unit, prepare(unit, history, until, or_later), path, on_epoch)
 
 
 def train_prepared(
     unit: UnitSettings, prepared: Prepared, path: Path, on_epoch: OnEpoch = _silent
 ) -> Manifest:
     spec = replace(unit.spec(prepared.cadences), frozen=False)  # a frozen correction must first be learned
-    dataset = Dataset(spec, _selected(unit, prepared.table), unit.horizon)
+    table = _selected(unit, prepared.table)
+    dataset = Dataset(spec, table, unit.horizon, of_all_targets(table, unit.selection.max_lag))
     trained = train_networks(dataset, unit.training, on_epoch)
+    for tag, lag in dataset.long_lags:
+        trained.notes.append(
+            f"{table.names[tag]!r} acts {lag} steps later. After a start, estimates warm up for that long."
+        )
     if unit.correction == "frozen":
         trained.notes.append(
             "These errors are with the correction learning. The backtest shows those of a frozen one."

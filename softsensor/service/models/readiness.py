@@ -7,18 +7,20 @@ from softsensor.domain.durations import DAY
 from softsensor.engine.status import Status
 from softsensor.service.models.register import Register
 
-_FEWEST_READINGS, _FEWEST_STEPS = 40, 100  # of which a fifth is held out
+_FEWEST_READINGS = 30  # of which a fifth is held out
+_FURTHER_STEPS = 70  # as readings that lie close together say less
 _AFTER_DRIFT = 7 * DAY
 
 
 def collected(status: Status, settings: UnitSettings) -> tuple[int, int]:
-    """The readings of the target that is furthest behind, and how many a first model needs of it."""
+    """The readings of the target that is furthest from a first model, and how many that needs."""
     spec, counts = status.spec, []
-    lost = settings.horizon + max(map(spec.lag, spec.targets))  # steps, to each border between rows
+    lost = settings.horizon + max(map(spec.lag, status.targets))  # to each border between rows
     for name, target in status.targets.items():
-        fewest = max(_FEWEST_READINGS, _FEWEST_STEPS // spec.spacing(name))
-        counts.append((target.taught, fewest + 7 * (lost // spec.spacing(name))))
-    return min(counts, key=lambda count: count[0] / count[1])
+        lab = not spec.targets[name].analyser and spec.spacing(name) == 1  # and no cadence is given
+        spacing = max(DAY // spec.step, 1) if lab else spec.spacing(name)
+        counts.append((target.taught, _FEWEST_READINGS + (_FURTHER_STEPS + 7 * lost) // spacing))
+    return min(counts, key=lambda own: own[0] / own[1])
 
 
 def why_due(register: Register, settings: UnitSettings, now: int, alarms: Collection[str]) -> str:

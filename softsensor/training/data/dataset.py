@@ -1,5 +1,6 @@
 """The training rows, cleaned and split as every candidate network gets them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,11 +16,15 @@ from softsensor.training.data.table import Table
 
 HELD_OUT = 0.2
 _MAX_HELD_OUT = 4000  # steps; the correction runs through them for every candidate
+_FEW_READINGS, _FAR_APART = 1000, 3  # readings, and the steps between them
 
 
 class Dataset:
-    def __init__(self, spec: UnitSpec, table: Table, horizon: int) -> None:
-        self.spec, self.table, self.horizon = spec, table, horizon
+    def __init__(
+        self, spec: UnitSpec, table: Table, horizon: int, long_lags: Sequence[tuple[int, int]] = ()
+    ) -> None:
+        """Each of `long_lags` is an input's place, and how many steps later it acts."""
+        self.spec, self.table, self.horizon, self.long_lags = spec, table, horizon, long_lags
         self.inputs, self.targets = profile_inputs(table), profile_targets(table)
         self.health = assess(self.inputs, table.inputs)
         self.rows = np.flatnonzero(table.active & self.health.usable)
@@ -32,6 +37,11 @@ class Dataset:
     def read(self) -> Ints:
         """The rows that have a reading."""
         return self.labelled(self.rows, np.array([0]))
+
+    @cached_property
+    def sparse(self) -> bool:
+        """The readings are a lab's, or as rare."""
+        return len(self.read) < _FEW_READINGS and bool(np.median(np.diff(self.read)) >= _FAR_APART)
 
     @cached_property
     def scored(self) -> Ints:

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from softsensor.config.selection import Method, SelectionSettings
 from softsensor.domain.samples import Floats, Ints
+from softsensor.training.inputs.long_lags import SHORT_LAG, long_lags
 
 _MOST_ROWS = 6000
 _ROWS_IN_A_TREE = 1500
@@ -34,7 +35,8 @@ class Subsample:
     target: Floats  # [rows], standardised
 
 
-def subsample(inputs: Floats, target: Floats, max_lag: int) -> Subsample:
+def subsample(inputs: Floats, target: Floats, max_lag: int | None) -> Subsample:
+    late = long_lags(inputs, target, max_lag)
     rows = np.flatnonzero(~np.isnan(target))
     if len(rows) > _MOST_ROWS:
         # At random and not by a stride, which could lock on to a cycle of the plant.
@@ -42,13 +44,15 @@ def subsample(inputs: Floats, target: Floats, max_lag: int) -> Subsample:
     # Spikes would otherwise decide every squared error.
     readings = np.clip(target[rows], *np.quantile(target[rows], [0.002, 0.998]))
     readings = (readings - readings.mean()) / (readings.std() or 1)
-    earlier = np.maximum(rows[:, None] - np.arange(max_lag + 1), 0)  # [rows, lags]
+    earlier = np.maximum(
+        rows[:, None] - np.arange((SHORT_LAG if max_lag is None else max_lag) + 1), 0
+    )  # [rows, lags]
     now, lagged, lags = [], [], []
-    for column in inputs.T:
-        past = np.nan_to_num(column, nan=np.nanmean(column))[earlier]
-        lags.append(_best_lag(past, readings))
-        now.append(past[:, 0].copy())
-        lagged.append(past[:, lags[-1]].copy())
+    for tag, column in enumerate(inputs.T):
+        filled = np.nan_to_num(column, nan=np.nanmean(column))
+        lags.append(late.get(tag) or _best_lag(filled[earlier], readings))
+        now.append(filled[rows])
+        lagged.append(filled[np.maximum(rows - lags[-1], 0)])
     return Subsample(np.stack(now, axis=1), np.stack(lagged, axis=1), np.array(lags), readings)
 
 

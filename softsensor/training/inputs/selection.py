@@ -13,7 +13,7 @@ from softsensor.training.inputs.importance import MEASURES, subsample
 
 # Low, because losing a weak real input costs more than keeping a useless one.
 MIN_IMPORTANCE: dict[Method, float] = {"forest": 0.001, "pearson": 0.05, "mutual_information": 0.02}
-_FEWEST_READINGS = 30
+_FEWEST_READINGS = 24
 
 
 @dataclass(frozen=True)

@@ -27,5 +27,6 @@ def test_a_reading_grows_old_after_an_hour_and_three_steps(step, target, first_o
 
 
 def test_a_quick_analyser_that_has_yet_to_read_has_no_old_reading():
-    estimates = of(feed(engine(model(), {"delay": "5m"}), scans(30)), "estimate")
+    rows = [row for row in scans(30) if row[0] != "NOx" or row[1] > T0 + 300_000]
+    estimates = of(feed(engine(model()), rows), "estimate")
     assert estimates[0].reading_age is None and not any(each.reading_old for each in estimates)

@@ -23,6 +23,7 @@ _LEAST_LOGIT = -3.0  # so that the gate can call on any member
 _PLAIN_LOGIT = 2.0  # it begins mostly with the plain blend, which is its last member
 _AGES_TAUGHT = np.array([0, 1, 2, 0, 3, 1, 0, 2, 4, 0, 3, 5, 0])  # by turns, one age for each label
 _UNFAMILIAR = 8  # times the spacing of the readings that the gate has learned from
+_RARE_AGE = 2  # times their spacing
 
 
 class Matched(NamedTuple):
@@ -53,7 +54,10 @@ class Blend:
     ) -> Blended:
         """`members` is [steps, leads, ages, members], each less the `network`."""
         state, issue, own = self._state, self._issue, (labels.rows, self._leads)
-        age = np.log1p(np.maximum(recent.distance - self._lag, 0)) * (len(self._ages) > 1)
+        # The ages were scored after many readings in a row. Rarer ones tell less, and so count as older.
+        rare = recent.lately >= _UNFAMILIAR * (state.gate.spacing if state.gate else self._spacing)
+        age = np.maximum(recent.distance - self._lag, 0) + _RARE_AGE * rare * recent.lately
+        age = np.log1p(age) * (len(self._ages) > 1)
         place = np.interp(age, self._ages, np.arange(len(self._ages)))
         shares = np.maximum(1 - np.abs(np.arange(len(self._ages)) - place[..., None]), 0)
         seat(state.losses, members.shape[-1])
