@@ -40,6 +40,12 @@ def _run(
     return run, {"training_s": seconds, "outages": hidden}
 
 
+def issued(run: Backtest, target: str, times: pd.Index, lead: int | None = None) -> pd.DataFrame:
+    """The estimates for these times, or the forecasts with that lead."""
+    rows = run.records.frame("forecast" if lead else "estimate", target, lead=lead)
+    return rows.set_index(pd.to_datetime(rows["time"], unit="ms", utc=True)).reindex(times)
+
+
 def answer(
     plant: Plant, question: str, training: dict, folder: Path, spoil=lambda shown: shown, outages=False
 ) -> dict:
@@ -50,9 +56,7 @@ def answer(
         spoil(shown).to_csv(file := Path(scratch) / "history.csv")
         until = to_time(shown.index[plant.first_test_row])
         run, result = _run(unit, open_history([file], unit), bundle, until, outages)
-    kind, lead = ("forecast", LEAD) if question == "forecast" else ("estimate", None)
-    rows = run.records.frame(kind, shown.columns[-1], lead=lead)
-    rows = rows.set_index(pd.to_datetime(rows["time"], unit="ms", utc=True)).reindex(truth.index)
+    rows = issued(run, shown.columns[-1], truth.index, LEAD if question == "forecast" else None)
     last, value = last_reading(shown, question)[truth.index], rows["value"]
     inside = truth.between(rows["lower"], rows["upper"])
     return result | {

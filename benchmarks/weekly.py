@@ -5,11 +5,12 @@ python -m benchmarks.weekly ../shared/data [--development] [--network NAME] [--k
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from benchmarks.answers import issued
 from benchmarks.cases import Plant, pose, read_plants
 from softsensor.bundle.folder import load_bundle
 from softsensor.config.unit import UnitSettings
@@ -18,14 +19,13 @@ from softsensor.evaluation.backtest import backtest
 from softsensor.history import History, open_history
 from softsensor.workflows.train import train
 
-WEEK = 168  # hourly steps
+WEEK, YEAR = 168, 8760  # hourly steps
+HOURS = (55, 111, 167)  # after the first test row: three times of day, eight hours apart
 
 
 def weekly(plant: Plant, network: str, folder: Path) -> None:
     table, truth = pose(plant, "forecast")
     target, test_row = table.columns[-1], np.arange(len(table)) - plant.first_test_row
-    sampled = test_row % WEEK == WEEK - 1
-    truth = truth[truth.index.difference(table.index[sampled])]
 
     def history(shown: np.ndarray, keys: dict) -> tuple[UnitSettings, History]:
         training = {"network": network}
@@ -36,17 +36,17 @@ def weekly(plant: Plant, network: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "bundle").exists():
         train(*history(test_row < 0, {}), folder / "bundle", to_time(table.index[plant.first_test_row]))
-    for name, shown, keys in (
-        ("no readings", test_row < 0, {}),
-        ("weekly, with its cadence", (test_row < 0) | sampled, {"cadence": "168h"}),
-        ("weekly, unannounced", (test_row < 0) | sampled, {}),
-    ):
+    trials: list[tuple[str, int, dict]] = [("no readings", -1, {})]
+    trials += [(f"in hour {hour} of each week", hour, {"cadence": "168h"}) for hour in HOURS]
+    trials.append((f"in hour {HOURS[-1]}, with no cadence given", HOURS[-1], {}))
+    for name, hour, keys in trials:
+        shown = (test_row < 0) | (test_row % WEEK == hour)
+        hidden = truth.drop(table.index[shown], errors="ignore")
         run = backtest(*history(shown, keys), load_bundle(folder / "bundle"), outages=False)
-        rows = run.records.frame("estimate", target)
-        rows = rows.set_index(pd.to_datetime(rows["time"], unit="ms", utc=True)).reindex(truth.index)
-        inside = truth.between(rows["lower"], rows["upper"])[rows["value"].notna()]
+        rows = issued(run, target, hidden.index)
+        inside = hidden.between(rows["lower"], rows["upper"])[rows["value"].notna()]
         print(
-            f"  {name}: MAE {(rows['value'] - truth).abs().mean():.2f}, coverage {inside.mean():.1%}, "
+            f"  {name}: MAE {(rows['value'] - hidden).abs().mean():.2f}, coverage {inside.mean():.1%}, "
             f"width {(rows['upper'] - rows['lower']).mean():.1f}",
             flush=True,
         )
@@ -58,10 +58,12 @@ def main() -> None:
     parser.add_argument("--development", action="store_true", help="use the training rows alone")
     parser.add_argument("--network", default="auto")
     parser.add_argument("--keep", type=Path, help="a folder for the bundles, which are used again")
+    parser.add_argument("--only", nargs="+", default=["air", "turbine"])
     options = parser.parse_args()
     plants = read_plants(options.data)
+    plants["turbine"] = replace(plants["turbine"], first_test_row=YEAR)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in ("air", "turbine"):
+        for name in options.only:
             print(name)
             plant = plants[name].development() if options.development else plants[name]
             weekly(plant, options.network, (options.keep or Path(scratch)) / name)

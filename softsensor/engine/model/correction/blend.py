@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from softsensor.domain.samples import Bools, Floats, Ints
-from softsensor.engine.model.correction import autoregression, gate, intervals
+from softsensor.engine.model.correction import autoregression, gate, intervals, rarity
 from softsensor.engine.model.correction.issued import Issued
 from softsensor.engine.model.correction.recent import Suggestions
 from softsensor.engine.state.learned import Correction, Losses
@@ -22,8 +22,7 @@ _SHARPNESS = 15
 _LEAST_LOGIT = -3.0  # so that the gate can call on any member
 _PLAIN_LOGIT = 2.0  # it begins mostly with the plain blend, which is its last member
 _AGES_TAUGHT = np.array([0, 1, 2, 0, 3, 1, 0, 2, 4, 0, 3, 5, 0])  # by turns, one age for each label
-_UNFAMILIAR = 8  # times the spacing of the readings that the gate has learned from
-_RARE_AGE = 2  # times their spacing
+_LASTING_SIGNS = 4  # the age and the level, which mean the same however rare the readings are
 
 
 class Matched(NamedTuple):
@@ -33,6 +32,8 @@ class Matched(NamedTuple):
     rows: Ints  # [labels, leads], as are the next two: what was issued for it
     scored: Bools  # something was, and it says how good the members are
     errors: Floats  # the network's
+    worth: Floats  # [labels, 1]: in ordinary readings
+    rare_gap: Ints  # by step: the steps between readings while they are rare, else 0
 
 
 class Blended(NamedTuple):
@@ -55,8 +56,7 @@ class Blend:
         """`members` is [steps, leads, ages, members], each less the `network`."""
         state, issue, own = self._state, self._issue, (labels.rows, self._leads)
         # The ages were scored after many readings in a row. Rarer ones tell less, and so count as older.
-        rare = recent.lately >= _UNFAMILIAR * (state.gate.spacing if state.gate else self._spacing)
-        age = np.maximum(recent.distance - self._lag, 0) + _RARE_AGE * rare * recent.lately
+        age = np.maximum(recent.distance - self._lag, 0) + labels.rare_gap[:, None, None]
         age = np.log1p(age) * (len(self._ages) > 1)
         place = np.interp(age, self._ages, np.arange(len(self._ages)))
         shares = np.maximum(1 - np.abs(np.arange(len(self._ages)) - place[..., None]), 0)
@@ -72,7 +72,9 @@ class Blend:
         apart = np.concatenate([members - plain[..., None], carried[..., None]], axis=-1) / usual
         signs = _signs(apart, recent, usual, network[..., None] + plain)
         state.gate = state.gate or gate.untaught(signs.shape[-1], apart.shape[-1], self._spacing)
-        signs *= (recent.gap < _UNFAMILIAR * state.gate.spacing)[..., None]
+        familiar = (recent.gap < rarity.RARE * state.gate.spacing)[..., None]
+        lasting = np.arange(signs.shape[-1]) < _LASTING_SIGNS
+        signs *= np.where(labels.rare_gap[:, None, None, None], lasting, familiar)
         logits = np.concatenate(
             [np.maximum(logits, _LEAST_LOGIT), np.full(usual.shape, _PLAIN_LOGIT)], axis=-1
         )
@@ -95,7 +97,7 @@ class Blend:
 
     def _losses(self, issued: Floats, labels: Matched) -> Floats:
         """At each step, each member's mean absolute error."""
-        losses, scored = self._state.losses, labels.scored[..., None, None]
+        losses, scored = self._state.losses, (labels.scored * labels.worth)[..., None, None]
         misses = np.abs(issued - labels.errors[..., None, None]) + 1e-6
         sums = fading_sums(losses.sums, misses, scored, _LOSS_MEMORY)
         counts = fading_sums(losses.counts, np.ones(scored.shape), scored, _LOSS_MEMORY)
@@ -131,8 +133,9 @@ class Blend:
         miss = labels.errors[..., None] - bands[..., 0]
         misses = np.abs(miss) / np.maximum(np.where(miss < 0, bands[..., 1], bands[..., 2]), 1e-9)
         earlier = self._issue("widths", value[:0])
+        weights = labels.scored * labels.worth
         factors = intervals.learn(
-            self._state.intervals, self._waits, earlier, labels.before, labels.rows, misses, labels.scored
+            self._state.intervals, self._waits, earlier, labels.before, labels.rows, misses, weights
         )
         self._issue("widths", factors)
         return factors

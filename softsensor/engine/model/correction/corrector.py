@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import astuple
 
 from softsensor.domain.samples import Bools, Floats, Ints
-from softsensor.engine.model.correction import recent
+from softsensor.engine.model.correction import rarity, recent
 from softsensor.engine.model.correction.blend import Blend, Matched
 from softsensor.engine.model.correction.issued import Issued
 from softsensor.engine.model.correction.kalman import FOR_ESTIMATES, FOR_FORECASTS, Filters
@@ -63,8 +63,10 @@ class Corrector:
     def __init__(self, state: Correction, leads: Ints, lag: int, spacing: int) -> None:
         """`lag` is the steps from a reading to the first prediction that knows it, `spacing` those between
         readings. Lead 0 is an estimate."""
-        self._state, self._leads, self._lag, self._spacing = state, leads, lag, spacing
         self._estimating = not leads.any()
+        if self._estimating and state.gate:  # drift goes on at its pace when the cadence slows
+            spacing = min(spacing, state.gate.spacing)
+        self._state, self._leads, self._lag, self._spacing = state, leads, lag, spacing
         design = FOR_ESTIMATES if self._estimating else FOR_FORECASTS
         self._filters, self._issued = Filters(design, state.bank), Issued(state.issued)
         self._ages, self._blend = (
@@ -88,14 +90,18 @@ class Corrector:
         errors = (labels.value[:, None] - issue("network", basis.network)[own]) * known
         elapsed = np.minimum(np.maximum((labels.step - newest[:-1]) / self._spacing, 1), 1000)
         features = issue("features", basis.features)[own]
-        slopes = self._filters.learn(before, features, errors, known, elapsed, labels.uncertainty, renewed)
+        new = (labels.step > newest[:-1]).nonzero()[0]  # a late one teaches only the filters
+        gaps = self._rare_gaps(labels.step, new)
+        worth = rarity.worth(gaps[1:], self._spacing)[:, None]
+        slopes = self._filters.learn(
+            before, features, errors, known, elapsed, labels.uncertainty, renewed
+        )
         outputs = (slopes @ basis.features[:, :, None, :, None])[..., 0]  # [steps, leads, ages, filters]
 
         if self._estimating:
             errors = _weighed(errors, issue("slowest", outputs[:, :, 0, 0])[own], labels.uncertainty)
             values = errors[:, 0] + issue("network", basis.network[:0])[rows[:, 0], 0]
             points = issue("points", basis.context.astype(np.float32))[rows[:, 0]]
-            new = (labels.step > newest[:-1]).nonzero()[0]  # a late one teaches only the filters
             readings = RecentReadings(
                 labels.step[new], values[new], errors[new, 0], points[new], renewed[new]
             )
@@ -106,7 +112,8 @@ class Corrector:
         else:  # a forecast is told of outages by its estimates, and is not scored in them
             known = known & issue("fresh", basis.steps - self._lag - newest[before] < self._spacing)[rows]
             suggested = recent.for_forecasts(basis.context, self._leads)
-        parameters = self._blended(basis, slopes, outputs, suggested, Matched(before, rows, known, errors))
+        matched = Matched(before, rows, known, errors, worth, gaps[before])
+        parameters = self._blended(basis, slopes, outputs, suggested, matched)
         self._issued.forget(self._patience, rows if self._estimating else rows[:0])
         return parameters
 
@@ -140,6 +147,13 @@ class Corrector:
         known &= labels.due[:, None] - wanted <= self._patience
         useful = known.sum(axis=1) > 0
         return labels[useful], (rows * known)[useful], known[useful]
+
+    def _rare_gaps(self, steps: Ints, new: Ints) -> Ints:
+        """After each number of labels. A forecast is told of rare readings by its estimates."""
+        if not self._estimating:
+            return np.zeros(len(steps) + 1, np.int64)
+        earlier = self._state.recent.step if self._state.recent else np.array([NEVER])
+        return rarity.gaps(earlier, steps[new], self._spacing)[new.searchsorted(np.arange(len(steps) + 1))]
 
     def _renewed(self, newest: Ints) -> Ints:
         """How many of the held copies each label renews, so that a copy has its age on average. None grows

@@ -4,17 +4,17 @@ from bisect import bisect
 
 import numpy as np
 
-from softsensor.domain.samples import Bools, Floats, Ints
+from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.state.learned import Intervals
 
 MISS_RATE = 0.1
-_FINAL_RATE = 0.04
+_FINAL_RATE, _RARE_RATE = 0.04, 0.2
 _NARROWEST = 1e-6
 _STEEPNESS = 20  # a near miss counts in part, or float rounding could send two runs apart
 
 
 def learn(
-    state: Intervals, waits: Ints, issued: Floats, before: Ints, rows: Ints, errors: Floats, fresh: Bools
+    state: Intervals, waits: Ints, issued: Floats, before: Ints, rows: Ints, errors: Floats, weights: Floats
 ) -> Floats:
     """Each new step's half-widths, after the labels `before` it.
 
@@ -25,7 +25,8 @@ def learn(
     # Errors in a long outage come in long runs, which must not be mistaken for a change.
     final_rate = _FINAL_RATE / np.maximum(waits / 32, 1)
     labels = np.arange(state.labels + 16, state.labels + 16 + count)
-    rates = np.maximum(final_rate, 10 / labels[:, None, None]) * fresh[..., None]
+    rates = np.maximum(final_rate, 10 / labels[:, None, None]) * (weights > 0)[..., None]
+    rates = np.maximum(rates, _RARE_RATE * (weights > 1)[..., None])  # each of those is news at every age
     reaches = _STEEPNESS * (errors + _NARROWEST)
     widths = np.concatenate([issued, np.empty((count + 1, *issued.shape[1:]))])
     widths[0] = 1  # stands for all that are unknown, and must only not be zero

@@ -29,7 +29,6 @@ class Suggestions(NamedTuple):
     sizes: Floats  # of recent changes, by which the gate tells calm from unrest
     distance: Floats  # in steps, from the last reading to the step that is predicted
     gap: Floats  # the mean steps between the readings; infinite while there are too few
-    lately: Floats  # the median of the last five such gaps
 
 
 def none_yet(coordinates: int) -> RecentReadings:
@@ -41,7 +40,7 @@ def for_forecasts(known: Floats, leads: Ints) -> Suggestions:
     """`known` is [steps, WINDOW], with estimates where readings are missing."""
     window, distance = known[:, None, None, ::-1], np.zeros((len(known), 1, 1)) + leads[:, None]
     members, sizes = _follow(window, distance, 1)
-    return Suggestions(members, sizes.repeat(len(leads), axis=1), distance, *np.ones((2, *distance.shape)))
+    return Suggestions(members, sizes.repeat(len(leads), axis=1), distance, np.ones(distance.shape))
 
 
 def for_estimates(
@@ -71,10 +70,9 @@ def for_estimates(
     changes = np.abs(errors[..., :-1] - errors[..., 1:]) @ _MEANS
     all_sizes = sizes, changes, np.sqrt(np.vecdot(moves, moves))[..., None], np.abs(moves[..., -1:])
     gap = np.where(last - oldest >= WINDOW, (read[..., 0] - read[..., -1]) / WINDOW, np.inf)
-    lately = _median(read[..., :5] - read[..., 1:6])[..., 0]
     for name in state.__struct_fields__:
         setattr(state, name, getattr(state, name)[-_KEPT:])
-    parts = np.concatenate(members, axis=2), np.concatenate(all_sizes, axis=2), distance, gap, lately
+    parts = np.concatenate(members, axis=2), np.concatenate(all_sizes, axis=2), distance, gap
     return Suggestions(*(part[:, None] for part in parts))
 
 
