@@ -1,4 +1,4 @@
-"""The linear estimator for readings that are few and far apart, where gradient steps would learn them by heart."""
+"""The linear estimator for few readings far apart, which gradient steps would learn by heart."""
 
 import numpy as np
 import torch

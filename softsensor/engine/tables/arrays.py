@@ -63,7 +63,7 @@ def in_turn(before: Ints, events: int) -> Iterator[tuple[range, int | None]]:
     return zip(map(range, edges, edges[1:]), [*range(len(before)), None], strict=True)
 
 
-def fading_sums(start: Floats, terms: Floats, counts: Bools, memory: float) -> Floats:
-    """`start`, and then the sum after each term. What is in it fades with every term that counts."""
+def fading_sums(start: Floats, terms: Floats, counts: Floats | Bools, memory: float) -> Floats:
+    """`start`, and then the sum after each term. What is in it fades by how much each term counts."""
     fade = memory ** counts.cumsum(axis=0)
     return np.concatenate([start[None], fade * (start + (terms * counts / fade).cumsum(axis=0))])

@@ -1,6 +1,6 @@
 """Inputs that act on a target long afterwards, as through a silo or a tank.
 
-Among so many lags some always fit by chance, so one counts only if it clearly helps in each third of the history.
+Among so many lags some fit by chance, so one counts only if it clearly helps in each third of the history.
 """
 
 import numpy as np

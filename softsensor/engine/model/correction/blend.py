@@ -56,8 +56,8 @@ class Blend:
         """`members` is [steps, leads, ages, members], each less the `network`."""
         state, issue, own = self._state, self._issue, (labels.rows, self._leads)
         # The ages were scored after many readings in a row. Rarer ones tell less, and so count as older.
-        age = np.maximum(recent.distance - self._lag, 0) + labels.rare_gap[:, None, None]
-        age = np.log1p(age) * (len(self._ages) > 1)
+        steps = np.maximum(recent.distance - self._lag, 0) + labels.rare_gap[:, None, None]
+        age = np.log1p(steps) * (len(self._ages) > 1)
         place = np.interp(age, self._ages, np.arange(len(self._ages)))
         shares = np.maximum(1 - np.abs(np.arange(len(self._ages)) - place[..., None]), 0)
         seat(state.losses, members.shape[-1])

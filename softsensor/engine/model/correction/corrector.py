@@ -93,9 +93,7 @@ class Corrector:
         new = (labels.step > newest[:-1]).nonzero()[0]  # a late one teaches only the filters
         gaps = self._rare_gaps(labels.step, new)
         worth = rarity.worth(gaps[1:], self._spacing)[:, None]
-        slopes = self._filters.learn(
-            before, features, errors, known, elapsed, labels.uncertainty, renewed
-        )
+        slopes = self._filters.learn(before, features, errors, known, elapsed, labels.uncertainty, renewed)
         outputs = (slopes @ basis.features[:, :, None, :, None])[..., 0]  # [steps, leads, ages, filters]
 
         if self._estimating:

@@ -1,7 +1,7 @@
 """Readings that come much more rarely than those which the correction has learned from.
 
-Counted one by one, a year of weekly lab results would not outweigh the analyser's last two days. So each counts
-for the readings that it stands for, up to a limit.
+Counted one by one, a year of weekly lab results would not outweigh the analyser's last two days. So each
+counts for the readings that it stands for, up to a limit.
 """
 
 import numpy as np
