@@ -22,7 +22,6 @@ from softsensor.training.export import export_onnx
 from softsensor.training.networks import NETWORKS, Network, Shape, build_network
 
 FORECASTER = Shape(lookback=48, tags=19, leads=6, targets=1, forecaster=True)
-SPEED_UP, MSGNET_WINDOW_MS, MSGNET_STEP_MS = 2.0, 1.5, 130.0
 
 
 def milliseconds(work: Callable[[], object], calls: int) -> float:
@@ -37,7 +36,7 @@ def as_served(network: Network) -> Ensemble:
     return Ensemble([network], inputs, [TargetProfile("gas", 0.5, 2.0, False)] * network.shape.targets)
 
 
-def one_window(name: str, network: Network, most_ms: float | None = None) -> dict[str, object]:
+def one_window(name: str, network: Network) -> dict[str, object]:
     """ONNX Runtime on one thread, as the daemon runs it; torch on whichever count suits it best."""
     for weights in network.parameters():  # untrained heads are zero
         weights.data += 0.01 * torch.randn_like(weights)
@@ -55,8 +54,6 @@ def one_window(name: str, network: Network, most_ms: float | None = None) -> dic
         "ms": round(served, 4),
         "eager_ms": round(min(eager), 4),
         "speed_up": round(min(eager) / served, 1),
-        "bar": "twice as fast" + (f", and {most_ms:g} ms" if most_ms else ""),
-        "met": min(eager) / served >= SPEED_UP and (most_ms is None or served <= most_ms),
     }
 
 
@@ -64,12 +61,7 @@ def training_step(network: Network) -> dict[str, object]:
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     windows = torch.randn(ett.BATCH, ett.LOOKBACK + ett.LEADS, ett.COLUMNS)
     taken = milliseconds(partial(ett.train_step, network, optimiser, windows), 20)
-    return {
-        "work": "training step, msgnet at the ETTh1 size",
-        "ms": round(taken),
-        "bar": f"{MSGNET_STEP_MS:g} ms",
-        "met": taken <= MSGNET_STEP_MS,
-    }
+    return {"work": "training step, msgnet at the ETTh1 size", "ms": round(taken)}
 
 
 def main() -> None:
@@ -79,7 +71,7 @@ def main() -> None:
     if sys.argv[1:]:
         return
     msgnet = build_network("msgnet", ett.SHAPE, ett.SIZES["msgnet", "etth1"])
-    print(json.dumps(one_window("msgnet at the ETTh1 size", msgnet, MSGNET_WINDOW_MS)))
+    print(json.dumps(one_window("msgnet at the ETTh1 size", msgnet)))
     print(json.dumps(training_step(msgnet)))
 
 

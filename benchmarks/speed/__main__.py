@@ -12,6 +12,7 @@ PARTS = {
     "fleet": footprint.fleet,
     "mark": marks.marks,
     "backtest": files.backtest,
+    "commands": files.short_commands,
     "reading": files.reading,
     "replay": files.replay,
 }

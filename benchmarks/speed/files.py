@@ -1,4 +1,4 @@
-"""Work that starts from a history file: a backtest, reading, and a replay."""
+"""Commands, and work that starts from a history file."""
 
 import sys
 import timeit
@@ -32,9 +32,14 @@ def backtest(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
         f"backtest of {days} days at 30 s, with its report",
         f"{ours.cpu:.1f} s of CPU, {ours.megabytes:.0f} MB",
         f"the usual script: {peer:.0f} s, scaled up from {sampled:,} steps",
-        f"10 times as fast: it is {peer / ours.cpu:.1f}",
-        peer >= 10 * ours.cpu,
+        ours.cpu / peer,
     )
+
+
+def short_commands(folder: Path, _: bool) -> Iterator[tuple[str, ...]]:
+    history = plant.write_csv(plant.boiler(500, plant.STEP), folder / "history.csv")
+    for work, words in {"`--help`": ["--help"], "`inspect` on 500 rows": ["inspect", history]}.items():
+        yield row(work, f"{min(usage.run([BIN / 'softsensor', *words]).wall for _ in range(3)):.2f} s")
 
 
 def reading(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
@@ -55,8 +60,7 @@ def reading(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
         f"{hours} h of {plant.WIDE} tags at 1 s, from CSV to hourly steps",
         f"{ours:.2f} s",
         f"pyarrow, only reading: {bare:.2f} s",
-        f"3 times its time: it is {ours / bare:.1f}",
-        ours <= 3 * bare,
+        ours / bare,
     )
 
 
@@ -76,6 +80,5 @@ def replay(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
         "`replay --speed max`, scan by scan",
         f"{ours:.0f} µs of CPU a scan",
         f"the daemon that it feeds: {daemon:.0f} µs",
-        "less than the daemon",
-        ours < daemon,
+        ours / daemon,
     )

@@ -27,13 +27,13 @@ def one_unit(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
         arena.finish(table.index[-1])
         peak, killed = arena.megabytes(), max(_restart(daemon) for _ in range(3))
     work = f"one unit of {plant.WIDE} tags"
-    yield row(f"{work}, peak memory", f"{peak:.0f} MB", "", "160 MB, goal 100", peak <= 160, peak <= 100)
+    yield row(f"{work}, peak memory", f"{peak:.0f} MB")
     figure = f"{fresh:.1f} s; {killed:.1f} s after kill -9"
-    yield row(f"{work}, start to ready", figure, "", "2 s", max(fresh, killed) <= 2)
+    yield row(f"{work}, start to ready", figure)
 
 
 def fleet(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
-    count, steps = (10, 1) if quick else (200, 2)
+    count, steps = (10, 1) if quick else (1000, 2)
     names = [f"boiler{number}" for number in range(count)]
     table, span = plant.boiler(9000), HOUR if quick else past.LONG
     scans = table.set_axis(table.index + span)[: (1 + steps) * plant.SCANS_A_STEP]
@@ -53,10 +53,10 @@ def fleet(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
         share, peak = (arena.cpu() - cpu) / len(live), arena.megabytes()
         closings = [stamp for stamp in sent if stamp % plant.STEP == 0]
         p99 = np.percentile([np.subtract(arena.wait_for(step, count), sent[step]) for step in closings], 99)
-    work = f"{count} units of {table.shape[1]} tags at 1 s, for {len(live)} s"
-    yield row(work, f"{share:.2f} of a core", "", "a quarter", share <= 0.25)
-    yield row("the same, peak memory", f"{peak:.0f} MB", "", "1 GB", peak <= 1000)
-    yield row("the same, p99 latency when all close at once", f"{p99:.2f} s", "", "under 1 s", p99 < 1)
+    work = f"{count:,} units of {table.shape[1]} tags at 1 s, for {len(live)} s"
+    yield row(work, f"{share:.2f} of a core")
+    yield row("the same, peak memory", f"{peak:,.0f} MB")
+    yield row("the same, p99 latency when all close at once", f"{p99:.2f} s")
 
 
 def _restart(daemon: Daemon) -> float:

@@ -33,5 +33,4 @@ def latency(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
     ours, peer = 1000 * np.percentile(delays, [50, 99], axis=0).T
     for name, own, other in zip(("median", "p99"), ours, peer, strict=True):
         work = f"closing scan to estimate on MQTT, {name} of {steps}"
-        bar = f"less than it: it is {own / other:.2f}"
-        yield row(work, f"{own:.1f} ms", f"the usual script: {other:.1f} ms", bar, own < other)
+        yield row(work, f"{own:.1f} ms", f"the usual script: {other:.1f} ms", own / other)

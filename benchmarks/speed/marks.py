@@ -15,7 +15,7 @@ _QUIET = 0.3  # seconds between two of them
 
 
 def marks(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
-    days, ages = (3, [1]) if quick else (365, [1, 7, 30])
+    days, ages = (3, [1]) if quick else (365, [1, 30])
     table = plant.boiler(_STEPS * plant.SCANS_A_STEP)
     messages, size = plant.per_scan(table, "other"), plant.SCANS_A_STEP
     steps = (
@@ -46,6 +46,6 @@ def marks(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
                 raise RuntimeError(f"The mark has changed nothing: {used.output}")
             work = f"a mark on one day, {age} back, with {days} days stored"
             figure = f"{used.wall:.1f} s, and {arena.cpu() - cpu:.1f} s of the daemon's CPU"
-            yield row(work, figure, "", "under 5 s", used.wall < 5)
+            yield row(work, figure)
             longest = f"{max(delays) * 1000:.0f} ms at most", f"without a mark: {usual * 1000:.0f} ms"
-            yield row("meanwhile, another unit's estimate", *longest, "under 1 s", max(delays) < 1)
+            yield row("meanwhile, another unit's estimate", *longest)

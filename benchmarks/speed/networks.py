@@ -9,11 +9,13 @@ from benchmarks.rig import usage
 from benchmarks.rig.report import ROOT
 from benchmarks.speed.row import row
 
+_SHOWN = ["mlp", "itransformer", "msgnet", "dstn"]
+
 
 def networks(_: Path, quick: bool) -> Iterator[tuple[str, ...]]:
-    command = [sys.executable, "-m", "benchmarks.networks", *(["linear"] if quick else [])]
+    command = [sys.executable, "-m", "benchmarks.networks", *(["linear"] if quick else _SHOWN)]
     for line in usage.run(command, ROOT).output.splitlines():
         if line.startswith("{"):
             result = json.loads(line)
-            peer = f"eager torch: {result['eager_ms']:.3g} ms" if "eager_ms" in result else ""
-            yield row(result["work"], f"{result['ms']:.3g} ms", peer, result["bar"], result["met"])
+            ours, peer = result["ms"], result["eager_ms"]
+            yield row(result["work"], f"{ours:.2f} ms", f"eager torch: {peer:.2f} ms", ours / peer)

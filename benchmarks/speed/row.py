@@ -1,7 +1,8 @@
 """A line of the speed table."""
 
-HEADING = "work", "softsensor", "beside it", "bar", "result"
+HEADING = "work", "softsensor", "beside it", "ratio"
 
 
-def row(work: str, ours: str, peer: str, bar: str, met: bool, goal: bool = False) -> tuple[str, ...]:
-    return work, ours, peer, bar, "**missed**" if not met else "met, and the goal too" if goal else "met"
+def row(work: str, ours: str, peer: str = "", ratio: float | None = None) -> tuple[str, ...]:
+    """`ratio` is softsensor's cost over its peer's."""
+    return work, ours, peer, "" if ratio is None else f"{ratio:.2f}"

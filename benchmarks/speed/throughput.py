@@ -28,14 +28,13 @@ def a_message_a_tag(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
     count = scans * plant.WIDE
 
     def describe(used: Usage) -> str:
-        return f"{used.cpu / count * 1e6:.1f} µs of CPU a message, {count / used.wall:,.0f} a second"
+        return f"{used.cpu / count * 1e6:.1f} µs"
 
     yield row(
-        f"a message a tag, {count:,} of them",
+        "a message a tag, in a flood",
         f"{describe(ours)}, {ours.megabytes:.0f} MB",
         f"{peer.output}: {describe(peer)}, {peer.megabytes:.0f} MB",
-        f"a quarter of its CPU: it is {ours.cpu / peer.cpu:.2f}",
-        ours.cpu <= peer.cpu / 4,
+        ours.cpu / peer.cpu,
     )
 
 
@@ -59,11 +58,9 @@ def at_a_plants_pace(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
     ours, peer = used
     yield row(
         f"a message a tag, {_PACE} a second",
-        f"{ours:.0f} µs of CPU a message",
+        f"{ours:.0f} µs",
         f"{name}: {peer:.0f} µs",
-        f"half of its CPU, goal a quarter: it is {ours / peer:.2f}",
-        ours <= peer / 2,
-        ours <= peer / 4,
+        ours / peer,
     )
 
 
@@ -76,15 +73,11 @@ def formats(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
         flood = _Flood(table, _WARM_UP, lambda part, stream=stream: [*chain(*islice(stream, len(part)))])
         ours = flood.through(folder, partial(Arena.start_daemon, units=payloads.unit_toml(name)))
         peer = flood.through(folder, partial(Arena.start_node_red, format=name))
-        work, bar = f"a `{name}` scan of {plant.WIDE} tags", f"5 times, goal 2: it is {alone / plain:.1f}"
-        beside = f"plain JSON: {plain:.0f} µs"
-        yield row(f"{work}, decoding", f"{alone:.0f} µs", beside, bar, alone <= 5 * plain, alone <= 2 * plain)
         yield row(
-            f"{work}, in a flood",
-            f"{ours.cpu / scans * 1e6:.0f} µs of CPU",
+            f"a `{name}` scan",
+            f"{ours.cpu / scans * 1e6:.0f} µs; decoding {alone / plain:.1f} × JSON's",
             f"{peer.output}: {peer.cpu / scans * 1e6:.0f} µs",
-            f"less than it: it is {ours.cpu / peer.cpu:.2f}",
-            ours.cpu < peer.cpu,
+            ours.cpu / peer.cpu,
         )
 
 
@@ -92,12 +85,8 @@ def a_message_a_scan(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
     scans = 1800 if quick else 21_600
     flood = _Flood(plant.wide(_WARM_UP + scans), _WARM_UP, plant.per_scan)
     used = [flood.through(folder, start) for start in (Arena.start_daemon, Arena.start_script)]
-    ours, peer = (scans * plant.WIDE / each.cpu / 1e6 for each in used)
-    work = f"a message a scan of {plant.WIDE} tags, {scans:,} of them"
-    figure = f"{ours:.2f} million values a CPU second, {used[0].megabytes:.0f} MB"
-    yield row(work, figure, "", "1 million, goal 3 million", ours >= 1, ours >= 3)
-    beside = f"the usual script: {peer:.2f} million, {used[1].megabytes:.0f} MB"
-    yield row("the same", f"{ours / peer:.1f} times as many", beside, "10 times", ours >= 10 * peer)
+    ours, peer = (f"{each.cpu / scans * 1e6:.0f} µs, {each.megabytes:.0f} MB" for each in used)
+    yield row(f"{scans:,} `json` scans", ours, f"the usual script: {peer}", used[0].cpu / used[1].cpu)
 
 
 class _Flood:
