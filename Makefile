@@ -8,7 +8,7 @@ demo: .venv/demo-installed
 	$(BIN)/softsensor-sim demo $(ARGS)
 
 test: lint servers
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 
 import softsensor  # noqa: F401  (turns ONNX Runtime's telemetry off before a test imports it)
@@ -8,6 +9,13 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_log():
+    """A command that ran in this process has bound the log to its test's captured stream."""
+    yield
+    structlog.reset_defaults()
 
 
 @pytest.fixture(scope="session")

@@ -237,7 +237,7 @@ def test_hurst_tells_a_smooth_tag_from_noise(history, tmp_path, browser):
         ("tune --storage history.csv", "which is an input"),
         ("tune --storage nothing://here", "cannot be opened"),
         ("tune --out absent/tuned.toml", "existing folder"),
-        ("select --until 2025-01-01T01:00", "Too little history"),
+        ("select --until 2025-01-01T00:20", "Too little history"),
     ],
 )
 def test_mistakes_are_explained(history, arguments, message):

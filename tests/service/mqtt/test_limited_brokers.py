@@ -23,9 +23,9 @@ def reconfigure(site, old, new):
 @pytest.mark.parametrize(
     ("setting", "protocol", "words"),
     [
-        ("max_packet_size 300", "5", "max_packet_size"),
-        ("max_packet_size 300", "3.1.1", "hangs up"),
-        ("message_size_limit 260", "5", "message_size_limit"),
+        ("max_packet_size 550", "5", "max_packet_size"),
+        ("max_packet_size 550", "3.1.1", "hangs up"),
+        ("message_size_limit 480", "5", "message_size_limit"),
     ],
 )
 def test_record_that_is_too_large_is_set_aside_and_sent_after_a_reload(bare_site, setting, protocol, words):

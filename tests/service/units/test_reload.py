@@ -74,10 +74,10 @@ def test_new_bundle_keeps_windows_and_averages_and_starts_warm(site, trained, ot
     """Unit a's analyser has read 30 too high and b's has not, so only their corrections differ."""
     site.configure(trained.unit("a") + trained.unit("b"))
     daemon = site.run()
-    biased = trained.scans(0, 329, "a")
+    biased = trained.scans(0, 360, "a")
     for _, payload in biased:
         payload["values"]["NOx"] += 30
-    site.send(daemon, biased + trained.scans(0, 329, "b"))
+    site.send(daemon, biased[:330] + trained.scans(0, 329, "b"))
     old = [site.client.records(f"softsensor/{name}/estimate/NOx")[-10] for name in "ab"]
     assert old[0]["value"] - old[1]["value"] > 20
 
@@ -87,7 +87,7 @@ def test_new_bundle_keeps_windows_and_averages_and_starts_warm(site, trained, ot
     else:
         daemon.stop()
         daemon.start()
-    site.send(daemon, trained.scans(330, 360, "a") + trained.scans(330, 360, "b"))
+    site.send(daemon, biased[330:] + trained.scans(330, 360, "b"))
     new = [site.client.records(f"softsensor/{name}/estimate/NOx")[-31] for name in "ab"]
     assert new[0]["bundle_id"] != old[0]["bundle_id"]
     assert new[0]["status"] != "warming_up"
