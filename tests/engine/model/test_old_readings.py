@@ -1,6 +1,11 @@
 """Status and interval follow the time since the last reading. The plants are synthetic."""
 
+from itertools import compress
+from operator import itemgetter
+
+import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from softsensor.domain.durations import parse_duration
 from tests.engine.rig import T0, engine, feed, label, model, of, scans
@@ -30,3 +35,18 @@ def test_a_quick_analyser_that_has_yet_to_read_has_no_old_reading():
     rows = [row for row in scans(30) if row[0] != "NOx" or row[1] > T0 + 300_000]
     estimates = of(feed(engine(model()), rows), "estimate")
     assert estimates[0].reading_age is None and not any(each.reading_old for each in estimates)
+
+
+def test_intervals_hold_when_the_readings_become_rare():
+    """A reading each step for a while, then one in a hundred, while the analyser's zero wanders."""
+    count, random = 9000, np.random.default_rng(0)
+    rows = scans(count)
+    truth = np.array([value for *_, value in rows[3::4]])
+    truth += lfilter([0.3], [1, -0.99], random.normal(size=count))
+    read = (np.arange(count) < 1000) | (np.arange(count) % 100 == 0)
+    readings = [("NOx", time, value) for (_, time, _), value in zip(rows[3::4], truth, strict=True)]
+    rows = sorted([*(row for row in rows if row[0] != "NOx"), *compress(readings, read)], key=itemgetter(1))
+    unit = engine(model(lookback=1), {"analyser": False})
+    estimates = of(feed(unit, rows) + unit.finish(), "estimate")
+    lower, upper = np.array([(each.lower, each.upper) for each in estimates]).T
+    assert 0.85 < ((lower <= truth) & (truth <= upper))[2000:].mean() < 0.96
