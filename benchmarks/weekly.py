@@ -20,7 +20,7 @@ from softsensor.history import History, open_history
 from softsensor.workflows.train import train
 
 WEEK, YEAR = 168, 8760  # hourly steps
-HOURS = (55, 111, 167)  # after the first test row: three times of day, eight hours apart
+HOURS = range(0, 24, 3)  # after the first test row
 
 
 def weekly(plant: Plant, network: str, folder: Path) -> None:
@@ -37,8 +37,8 @@ def weekly(plant: Plant, network: str, folder: Path) -> None:
     if not (folder / "bundle").exists():
         train(*history(test_row < 0, {}), folder / "bundle", to_time(table.index[plant.first_test_row]))
     trials: list[tuple[str, int, dict]] = [("no readings", -1, {})]
-    trials += [(f"in hour {hour} of each week", hour, {"cadence": "168h"}) for hour in HOURS]
-    trials.append((f"in hour {HOURS[-1]}, with no cadence given", HOURS[-1], {}))
+    times = table.index[plant.first_test_row :]
+    trials += [(f"weekly at {times[hour]:%H:%M}", hour, {"cadence": "168h"}) for hour in HOURS]
     for name, hour, keys in trials:
         shown = (test_row < 0) | (test_row % WEEK == hour)
         hidden = truth.drop(table.index[shown], errors="ignore")
