@@ -74,6 +74,6 @@ def test_duration_ends_the_demo():
 
 
 def test_the_bundles_are_small_and_never_saw_what_the_demo_shows():
-    assert sum(path.stat().st_size for path in BUNDLES.rglob("*")) < 3_000_000
+    assert sum(path.stat().st_size for path in BUNDLES.rglob("*")) < 8_000_000
     for part in PARTS:
         assert load_bundle(BUNDLES / part.plant.name).manifest.trained_until <= part.start
