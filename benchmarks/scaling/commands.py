@@ -11,13 +11,12 @@ from benchmarks.rig import plant, usage
 from benchmarks.rig.arena import Arena
 from benchmarks.rig.usage import Usage
 from benchmarks.scaling.row import TIMES, row
-from softsensor.domain.durations import DAY, MINUTE, format_time
+from softsensor.domain.durations import DAY, HOUR, MINUTE, format_time
 from tests.commands import BIN
 
 # A fixed number of passes, as early stopping and the budget would hide the growth.
 _TRAINING = '[units.boiler.training]\nnetwork = "mlp"\nepochs = 3\nlookback = 8\nforecast_lookback = 8\n'
 COMMANDS = {
-    "generate": ["softsensor-sim generate boiler --days {days} --out generated"],
     "inspect": ["softsensor inspect history.csv"],
     "init": ["softsensor init history.csv --target NOx --out first.toml"],
     "hurst": ["softsensor hurst history.csv --tag NOx"],
@@ -29,6 +28,17 @@ COMMANDS = {
         "softsensor backtest plant.toml history.csv --out results",
         "softsensor audit plant.toml runs.csv --records results",
     ],
+    "advise": [
+        "softsensor-sim generate scr --days {days} --out scr",
+        "softsensor advise scr/plant.toml scr/history.csv --out advice",
+    ],
+}
+_FIRST_HOUR = f"--from {format_time(plant.FIRST + HOUR)} --until {format_time(plant.FIRST + 2 * HOUR)}"
+_ON_STATE = {
+    "export": "--out exported",
+    "backup": "copy.db",
+    "mark": f"--target NOx {_FIRST_HOUR} --as invalid --reason leak",
+    "model retrain": "",
 }
 
 
@@ -45,14 +55,15 @@ def live(folder: Path, quick: bool) -> Iterator[tuple[str, ...]]:
     def measure(own: Path, days: float) -> dict[str, Usage]:
         with Arena(own) as arena:
             began = time.monotonic()
-            arena.start_daemon(plant.unit_toml(cadence=plant.STEP))
+            daemon = arena.start_daemon(plant.unit_toml(cadence=plant.STEP) + _TRAINING)
             options = "--speed", "max", "--topic-prefix", ""
             replay = usage.run([BIN / "softsensor-sim", "replay", arena.config, "history.csv", *options], own)
             arena.finish(plant.FIRST + round(days * DAY))
-            return {
-                "replay": replay,
-                "run": Usage(arena.cpu(), time.monotonic() - began, arena.megabytes()),
-                "export": usage.run([BIN / "softsensor", "export", arena.config, "--out", "exported"], own),
+            used = {"replay": replay, "run": Usage(arena.cpu(), time.monotonic() - began, arena.megabytes())}
+            daemon.stop()  # so that each command does its own work
+            return used | {
+                name: usage.run([BIN / "softsensor", *name.split(), arena.config, *words.split()], own)
+                for name, words in _ON_STATE.items()
             }
 
     return _compare(folder, quick, measure)
