@@ -37,8 +37,7 @@ def weekly(plant: Plant, network: str, folder: Path) -> None:
     if not (folder / "bundle").exists():
         train(*history(test_row < 0, {}), folder / "bundle", to_time(table.index[plant.first_test_row]))
     trials: list[tuple[str, int, dict]] = [("no readings", -1, {})]
-    times = table.index[plant.first_test_row :]
-    trials += [(f"weekly at {times[hour]:%H:%M}", hour, {"cadence": "168h"}) for hour in HOURS]
+    trials += [(f"in hour {hour} of each week", hour, {"cadence": "168h"}) for hour in HOURS]
     for name, hour, keys in trials:
         shown = (test_row < 0) | (test_row % WEEK == hour)
         hidden = truth.drop(table.index[shown], errors="ignore")
