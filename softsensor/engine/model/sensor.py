@@ -120,6 +120,9 @@ class Sensor:
         forecasts = self._forecaster.run(
             health, Past.of(known, estimated, model.targets), rows, steps, scaled, unscaled.outage_width
         )
+        # Between slow readings a forecast starts from the estimate, and cannot be surer than that.
+        least = unscaled.half_width * [self._spec.spacing(name) > 1 for name in self._names]
+        forecasts = replace(forecasts, half_width=np.maximum(forecasts.half_width, least[:, None]))
         forecasts = self._scaled(forecasts, [own.forecasts for own in followed], factors)
         for shifts in self._shifts:
             shifts.forget(closed.through)

@@ -50,3 +50,13 @@ def test_intervals_hold_when_the_readings_become_rare():
     estimates = of(feed(unit, rows) + unit.finish(), "estimate")
     lower, upper = np.array([(each.lower, each.upper) for each in estimates]).T
     assert 0.85 < ((lower <= truth) & (truth <= upper))[2000:].mean() < 0.96
+
+
+def test_between_slow_readings_no_forecast_is_surer_than_the_estimate():
+    rows = [row for place, row in enumerate(scans(1500)) if row[0] != "NOx" or place // 4 % 10 == 0]
+    rows = [(tag, time, value + (tag == "NOx") * 8 * np.sin(time / 7e5)) for tag, time, value in rows]
+    records = feed(engine(model(lookback=1), {"cadence": "5m"}), rows)
+    for estimate, forecast in zip(of(records, "estimate"), of(records, "forecast"), strict=True):
+        assert min(own.upper - own.lower for own in forecast.points) > 0.999 * (
+            estimate.upper - estimate.lower
+        )

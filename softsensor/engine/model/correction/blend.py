@@ -48,7 +48,7 @@ class Blend:
         self._state, self._issue, self._lag = state, Issued(state.issued).add, lag
         self._ages, self._leads = np.log1p(ages), np.arange(len(leads))
         self._spacing = spacing
-        self._waits = (ages + lag + leads[-1]) // spacing
+        self._rates = intervals.final_rates(ages + lag + leads[-1], spacing)
 
     def learn(
         self, members: Floats, recent: Suggestions, network: Floats, widen: Floats, labels: Matched
@@ -135,7 +135,7 @@ class Blend:
         earlier = self._issue("widths", value[:0])
         weights = labels.scored * labels.worth
         factors = intervals.learn(
-            self._state.intervals, self._waits, earlier, labels.before, labels.rows, misses, weights
+            self._state.intervals, self._rates, earlier, labels.before, labels.rows, misses, weights
         )
         self._issue("widths", factors)
         return factors

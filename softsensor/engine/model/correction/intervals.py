@@ -13,19 +13,23 @@ _NARROWEST = 1e-6
 _STEEPNESS = 20  # a near miss counts in part, or float rounding could send two runs apart
 
 
+def final_rates(waits: Ints, spacing: int) -> Floats:
+    """By age, at which an interval `waits` so many steps. Slow readings are few, so each must count for more.
+    Errors in a long outage come in long runs, which must not be mistaken for a change."""
+    return min(_FINAL_RATE * spacing**0.5, _RARE_RATE) / np.maximum(waits // spacing / 32, 1)
+
+
 def learn(
-    state: Intervals, waits: Ints, issued: Floats, before: Ints, rows: Ints, errors: Floats, weights: Floats
+    state: Intervals, least: Floats, issued: Floats, before: Ints, rows: Ints, errors: Floats, weights: Floats
 ) -> Floats:
     """Each new step's half-widths, after the labels `before` it.
 
     A label's absolute errors are held against the intervals that were really issued. Its `rows` count through
-    those `issued` earlier, and then the new steps. At each age, an interval `waits` so many readings.
+    those `issued` earlier, and then the new steps. The rate of learning falls to `least`.
     """
     count, earlier = len(rows), len(issued)
-    # Errors in a long outage come in long runs, which must not be mistaken for a change.
-    final_rate = _FINAL_RATE / np.maximum(waits / 32, 1)
     labels = np.arange(state.labels + 16, state.labels + 16 + count)
-    rates = np.maximum(final_rate, 10 / labels[:, None, None]) * (weights > 0)[..., None]
+    rates = np.maximum(least, 10 / labels[:, None, None]) * (weights > 0)[..., None]
     rates = np.maximum(rates, _RARE_RATE * (weights > 1)[..., None])  # each of those is news at every age
     reaches = _STEEPNESS * (errors + _NARROWEST)
     widths = np.concatenate([issued, np.empty((count + 1, *issued.shape[1:]))])
