@@ -64,7 +64,9 @@ class Arena(ExitStack):
         return self._start(_UsualScript(command, self.folder / "script.log", cwd=ROOT))
 
     def start_node_red(self, format: str = "a message a tag") -> NodeRed:
-        return self._start(NodeRed(self.folder, self.broker, format))
+        node_red = self._start(NodeRed(self.folder, self.broker, format))
+        time.sleep(1)  # it subscribes after the last line that it logs
+        return node_red
 
     def cpu(self) -> float:
         return usage.cpu_seconds(self.contestant.process.pid)

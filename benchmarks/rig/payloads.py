@@ -73,7 +73,6 @@ def messages(format: str, table: pd.DataFrame) -> Iterator[list[Message]]:
             fields = ",".join(f"{name}={value}" for name, value in values.items())
             yield [Message(_TOPIC, f"stack {fields} {time}000000".encode())]
         else:
-            last = (len(values) - 1) // _DEVICE
-            rows = [(*item, time - 5 * (last - n // _DEVICE)) for n, item in enumerate(values.items())]
+            rows = [(*item, time + 5 * (n // _DEVICE)) for n, item in enumerate(values.items())]
             yield [*lead_in, Message(topic(format)["filter"], encode(_BODIES[format](time, rows)))]
             lead_in = []
