@@ -1,5 +1,6 @@
 """What both programs do around their commands."""
 
+import os
 import sys
 from importlib.metadata import version
 from io import TextIOWrapper
@@ -31,6 +32,8 @@ def new_app(summary: str) -> typer.Typer:
 
 def run_app(app: typer.Typer) -> None:
     """A user's mistake ends in one message and exit status 2."""
+    # The matrices are small, so further threads only double the CPU time. numpy reads this at import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page has no room for most names
     try:
