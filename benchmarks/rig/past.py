@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pandas as pd
+import structlog
 
 from benchmarks.rig import plant
 from softsensor.bundle.folder import load_bundle, write_bundle
@@ -53,6 +54,7 @@ def live(config: Path, days: int, estimated: int) -> int:
 
     Only the last are `estimated`, which saves time: the others lie before the end of the bundle's training.
     """
+    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())  # a year has thousands of alarms
     settings, recipes = Options(config).load()
     day, arrival = plant.boiler(DAY // SECOND), HostClock().read(fresh=False)
     with closing(Store(settings.state_dir)) as store:
