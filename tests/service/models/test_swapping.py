@@ -224,8 +224,9 @@ def test_a_change_is_explained_by_the_model_that_served_then(copy, retrained):
     after, before = explain(NOW - 20, NOW + 30), explain(NOW - 50, NOW - 10)
     assert to_time(after.since) == min(values)
     assert after.change == values[at(NOW + 30)] - values[min(values)]
-    for found in (after, before):
-        first, last = (truth((to_time(time) - at(0)) / MINUTE) for time in (found.since, found.time))
+    # The old model has no `steam`, and must not ascribe its effect to another input.
+    for found, known in ((after, truth), (before, lambda minute: 8 * np.sin(minute / 9))):
+        first, last = (known((to_time(time) - at(0)) / MINUTE) for time in (found.since, found.time))
         assert sum(own.amount for own in found.contributions) == pytest.approx(last - first, abs=1.5)
     with pytest.raises(UserError, match="model was changed"):
         explain(NOW - 100, NOW + 30)
