@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softsensor.domain.samples import Bools, Floats, Ints
+from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.state.learned import RecentReadings
 from softsensor.engine.tables.arrays import last_where
 from softsensor.engine.values import NEVER
@@ -100,9 +100,16 @@ def _alike(state: RecentReadings, steps: Ints, points: Floats, oldest: Ints, las
     earlier = state.point.astype(float)
     squares = np.vecdot(points, points)[:, None] + np.vecdot(earlier, earlier) - 2 * points @ earlier.T
     apart = np.sqrt(np.abs(squares)) + 0.02
-    known: Bools = np.arange(len(earlier)) >= oldest
-    near, recent = known / (apart * apart * apart), 1 / np.maximum(steps[:, None] - state.step, 1)
-    weights = np.array([near * recent, near * near * np.sqrt(recent)])
-    taken = np.arange(len(earlier)) <= last[..., None]
-    sums = np.concatenate([weights * state.error, weights]).transpose(1, 0, 2) @ taken.mT
-    return (sums[:, :2] / sums[:, 2:]).mT
+    waited = np.maximum(steps[:, None].astype(float) - state.step.astype(float), 1)
+    broad = 1 / (apart * apart * apart * waited)
+    narrow = broad * broad * waited * np.sqrt(waited)
+    edges = np.concatenate([oldest, last[:, ::-1] + 1], axis=1)
+    means = [_sums(each * state.error, edges) / _sums(each, edges) for each in (broad, narrow)]
+    return np.stack(means, axis=2)[:, ::-1]
+
+
+def _sums(table: Floats, edges: Ints) -> Floats:
+    """In each row, from its first edge up to each of the others, which are in order."""
+    places = edges + table.shape[1] * np.arange(len(table))[:, None]
+    between = np.add.reduceat(np.append(table, 0), places.ravel()).reshape(edges.shape)
+    return (between[:, :-1] * (edges[:, 1:] > edges[:, :-1])).cumsum(axis=1)
