@@ -1,6 +1,6 @@
 """The real gas turbine, served for four years from a model of its first, with and without retraining.
 
-    python -m benchmarks.retraining ../shared/data [--network mlp] [--budget 20s]
+    python -m benchmarks.retraining ../shared/data [--network mlp] [--budget 20s] [--seed 1]
 
 The daemon's own code takes a message an hour, without a broker. Every half year, `softsensor model retrain`
 runs with `promote = true`. The analyser is hidden for a week in every thousand hours.
@@ -32,7 +32,7 @@ bundle = "bundle"
 inputs = ["AT", "AP", "AH", "AFDP", "GTEP", "TIT", "TAT", "TEY", "CDP"]
 targets.NOX = {{}}
 history = {{ start = "2011-01-01T00:00:00Z", interval = "1h" }}
-training = {{ network = "{network}", budget = "{budget}" }}
+training = {{ network = "{network}", budget = "{budget}", seed = {seed} }}
 retraining.promote = true
 """
 
@@ -127,6 +127,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--network", default="auto")
     parser.add_argument("--budget", default="3m")
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     turbine, results, swaps = Turbine(options.data), {}, list[Swap]()

@@ -33,11 +33,7 @@ def engine_maker(
     manifest = bundle.manifest
     for contradiction in _contradictions(unit, manifest):
         raise UserError(f"{bundle.path}: {contradiction} Change the configuration back, or train again.")
-    profiles = manifest.input_profiles
-    fields = ("mean", "scale", "low", "high", "jump_limit", "flat_limit", "correlation")
-    inputs = InputProfile(
-        manifest.inputs, *(np.array([getattr(p, field) for p in profiles]) for field in fields)
-    )
+    inputs = input_profile(manifest)
     targets = [TargetProfile(t.name, t.mean, t.scale, t.never_negative) for t in manifest.targets]
     spec = unit.spec(dict.fromkeys(manifest.inputs, unit.step) | manifest.cadences, learned)
     cold = Learned()
@@ -52,6 +48,12 @@ def engine_maker(
         manifest.id, inputs, targets, bundle.estimator, bundle.forecaster, unit.horizon, bundle.learned
     )
     return partial(Engine, spec, model, step_means, history)
+
+
+def input_profile(manifest: Manifest) -> InputProfile:
+    fields = ("mean", "scale", "low", "high", "jump_limit", "flat_limit", "correlation")
+    columns = (np.array([getattr(own, field) for own in manifest.input_profiles]) for field in fields)
+    return InputProfile(manifest.inputs, *columns)
 
 
 def _layout(state: object, *keys: str) -> set[tuple[str, tuple[int, ...]]]:

@@ -11,6 +11,6 @@ class RetrainingSettings(Section):
     after_drift: bool = True
     """It also does under a `drift` alarm, at most once a week."""
     promote: bool = False
-    """`model retrain` promotes a candidate that is worse in nothing, and has lower errors on the whole."""
+    """`model retrain` promotes a candidate that is worse in nothing."""
     keep: int = Field(8, ge=4, le=100)
     """How many of the unit's models the state holds. Those that served within its history always stay."""

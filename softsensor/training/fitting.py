@@ -99,6 +99,14 @@ def fit(
     return best_epoch
 
 
+def without_levels(errors: Floats, rows: Ints, block: int | None) -> Floats:
+    """Less the median of each block of rows, which the correction will take care of."""
+    if not block:
+        return errors
+    blocks = np.split(errors, np.flatnonzero(np.diff(rows // block)) + 1)
+    return np.concatenate([own - _median(own) for own in blocks])
+
+
 def _errors(model: Ensemble, examples: Examples, rows: Ints) -> Floats:
     """Labels less predictions, standardised."""
     with torch.no_grad():
@@ -108,11 +116,7 @@ def _errors(model: Ensemble, examples: Examples, rows: Ints) -> Floats:
 
 
 def _validation_error(model: Ensemble, examples: Examples, rows: Ints) -> float:
-    error = _errors(model, examples, rows)
-    if examples.block:  # the correction will take care of each block's level
-        for block in np.split(error, np.flatnonzero(np.diff(rows // examples.block)) + 1):
-            block -= _median(block)
-    return float(np.nanmean(np.abs(error)))
+    return float(np.nanmean(np.abs(without_levels(_errors(model, examples, rows), rows, examples.block))))
 
 
 def _recentre(model: Ensemble, examples: Examples, rows: Ints) -> None:

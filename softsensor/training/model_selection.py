@@ -11,7 +11,7 @@ import torch
 from softsensor.config.training import TrainingSettings
 from softsensor.domain.samples import Ints
 from softsensor.training.ensemble import Ensemble
-from softsensor.training.fitting import fit
+from softsensor.training.fitting import Examples, fit
 from softsensor.training.networks import NO_NETWORK, Network, build_network
 from softsensor.training.regression import regress
 from softsensor.training.tasks import Task, Validation
@@ -66,35 +66,43 @@ class ModelSelection:
         else:
             candidate = self._search_named(name, lookback)
             chosen, validation = [candidate], candidate.validation
+        held_out = self._blend([candidate.model for candidate in chosen])
+        examples = self._task.final_examples(held_out, validation)
         members = [
-            self.refit(candidate, self._task.rows, 1 / (len(chosen) - place))
+            self.refit(candidate, self._task.rows, 1 / (len(chosen) - place), examples)
             for place, candidate in enumerate(chosen)
         ]
-        model, held_out = self._blend(members), self._blend([candidate.model for candidate in chosen])
-        return Selected(chosen, model, held_out, validation, self._notes(chosen, validation))
+        notes = self._notes(chosen, validation)
+        if examples is not self._task.examples and members[0] is not chosen[0].model:
+            notes.append(f"The {self._task.name} has also learned from the incumbent, which still holds.")
+        return Selected(chosen, self._blend(members), held_out, validation, notes)
 
     def evaluate(self, name: str, lookback: int, share: float) -> Candidate:
         """Fits on the earlier rows, in `share` of the time that is left for that, and stops on the later."""
         started, task = time.monotonic(), self._task
         deadline = started + share * (self._end - _REFIT_SHARE * self._seconds - started)
-        model, epochs = self._fit(
-            name, lookback, *task.dataset.split(task.rows, task.leads), self._settings.epochs, deadline
-        )
+        split = task.dataset.split(task.rows, task.leads)
+        model, epochs = self._fit(name, lookback, task.examples, *split, self._settings.epochs, deadline)
         seconds = time.monotonic() - started
         cut_short = started + seconds > deadline
         candidate = Candidate(name, lookback, model, epochs, seconds, cut_short, task.validate(model))
         self.candidates.append(candidate)
         return candidate
 
-    def refit(self, candidate: Candidate, rows: Ints, share: float) -> Ensemble:
+    def refit(
+        self, candidate: Candidate, rows: Ints, share: float, examples: Examples | None = None
+    ) -> Ensemble:
         """As long as its validation said, on other rows. Where time is too short, the candidate stands."""
         now = time.monotonic()
         deadline = now + share * (self._end - now)
         if now + candidate.seconds / 3 > deadline:
             return candidate.model
-        labelled = self._task.dataset.labelled(rows, self._task.leads)
+        examples, labelled = (
+            examples or self._task.examples,
+            self._task.dataset.labelled(rows, self._task.leads),
+        )
         model, epochs = self._fit(
-            candidate.name, candidate.lookback, labelled, labelled[:0], candidate.epochs, deadline
+            candidate.name, candidate.lookback, examples, labelled, labelled[:0], candidate.epochs, deadline
         )
         return model if epochs == candidate.epochs else candidate.model
 
@@ -142,7 +150,14 @@ class ModelSelection:
         return enough
 
     def _fit(
-        self, name: str, lookback: int, rows: Ints, validation: Ints, epochs: int, deadline: float
+        self,
+        name: str,
+        lookback: int,
+        examples: Examples,
+        rows: Ints,
+        validation: Ints,
+        epochs: int,
+        deadline: float,
     ) -> tuple[Ensemble, int]:
         task, seed = self._task, 1000 * self._settings.seed + len(self.candidates)
         changes: dict = {"seed": seed, "epochs": epochs}
@@ -152,10 +167,10 @@ class ModelSelection:
         torch.manual_seed(seed)
         model = task.ensemble([build_network(name, task.shape(lookback), settings.sizes)])
         if name == "linear" and task.regresses:
-            regress(model, task.examples, rows)
+            regress(model, examples, rows)
             return model, 1
         what = f"{task.name}, {name}, lookback {lookback}"
-        best = fit(model, task.examples, rows, validation, settings, deadline, partial(self._on_epoch, what))
+        best = fit(model, examples, rows, validation, settings, deadline, partial(self._on_epoch, what))
         return model, best
 
     def _blend(self, models: Sequence[Ensemble]) -> Ensemble:

@@ -15,6 +15,7 @@ from softsensor.engine.model.correction.starts import for_bundle
 from softsensor.engine.model.estimator import apply
 from softsensor.engine.state.learned import Correction, Learned
 from softsensor.training.data.dataset import Dataset
+from softsensor.training.distillation import Incumbent
 from softsensor.training.ensemble import Ensemble, TorchPredictor
 from softsensor.training.export import export_onnx
 from softsensor.training.model_selection import ModelSelection, OnEpoch, Selected
@@ -38,12 +39,14 @@ class Trained:
     notes: list[str]
 
 
-def train_networks(dataset: Dataset, settings: TrainingSettings, on_epoch: OnEpoch) -> Trained:
+def train_networks(
+    dataset: Dataset, settings: TrainingSettings, on_epoch: OnEpoch, incumbent: Incumbent | None
+) -> Trained:
     budget = settings.budget / SECOND
     end = time.monotonic() + budget
     if settings.network in ("auto", NO_NETWORK, "linear", "mlp"):
         torch.set_num_threads(1)  # for networks this small, a second thread only waits
-    estimation = EstimatorTask(dataset)
+    estimation = EstimatorTask(dataset, incumbent)
     search = ModelSelection(estimation, settings, _ESTIMATOR_SHARE * budget, on_epoch)
     estimator = search.run(settings.lookback)
     rows = np.union1d(dataset.rows[-_MAX_FORECAST_ROWS:], dataset.scored[-_TRIAL_ROWS:])

@@ -12,13 +12,15 @@ from softsensor.engine.model.estimator import apply
 from softsensor.engine.model.forecaster import Forecaster, Past
 from softsensor.engine.state.learned import Correction
 from softsensor.training.data.dataset import Dataset
+from softsensor.training.distillation import SHARE, Incumbent, distilled
 from softsensor.training.ensemble import Ensemble, TorchPredictor
-from softsensor.training.fitting import Examples
+from softsensor.training.fitting import Examples, without_levels
 from softsensor.training.networks import Network, Shape
 
 _BLOCK = 168  # readings that share a free offset
 _OUTAGE_SHARE = 0.15  # of the forecaster's windows
 _LONGEST_OUTAGE = 48  # steps
+_HARMLESS = 1.02  # the incumbent's share may raise the held-out error by this factor
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,11 @@ class Task(ABC):
 
     def validate(self, model: Ensemble) -> Validation:
         """On the held-out steps, with the correction running from cold, as the engine would run it."""
-        rows = self.dataset.held_out
-        errors = [self.dataset.error(each, rows, self.leads) for each in self._predict(model, rows)[0]]
-        return Validation(errors[0], float(np.mean(errors)))
+        return self._scored(self._predict(model, self.dataset.held_out)[0])
+
+    def final_examples(self, model: Ensemble, validation: Validation) -> Examples:
+        """For the fit on all rows, once this model has been chosen."""
+        return self.examples
 
     def learned(self, model: Ensemble, rows: Ints) -> dict[str, Correction]:
         return self._predict(model, rows)[1]
@@ -73,6 +77,10 @@ class Task(ABC):
     def example_windows(self, model: Ensemble) -> torch.Tensor:
         return torch.from_numpy(self.examples.windows(self.rows[-8:], model.lookback)).float()
 
+    def _scored(self, predictions: list[Floats]) -> Validation:
+        errors = [self.dataset.error(each, self.dataset.held_out, self.leads) for each in predictions]
+        return Validation(errors[0], float(np.mean(errors)))
+
     @abstractmethod
     def _predict(self, model: Ensemble, rows: Ints) -> tuple[list[Floats], dict[str, Correction]]: ...
 
@@ -80,16 +88,29 @@ class Task(ABC):
 class EstimatorTask(Task):
     name, lookbacks = "estimator", (1, 4, 16, 48)
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, incumbent: Incumbent | None = None) -> None:
         super().__init__(dataset)
-        self.leads, self.rows = np.array([0]), dataset.rows
+        self.leads, self.rows, self._incumbent = np.array([0]), dataset.rows, incumbent
         block = _BLOCK * round(len(dataset.rows) / len(dataset.read))
         self.examples = Examples(dataset.health.windows, lambda rows: dataset.labels(rows, self.leads), block)
 
+    def final_examples(self, model: Ensemble, validation: Validation) -> Examples:
+        """They carry on what the incumbent knows, unless the plant has changed so that this does harm."""
+        if not self._incumbent:
+            return self.examples
+        rows = self.dataset.held_out
+        own = apply(TorchPredictor(model), self.dataset.health, rows)
+        apart = without_levels(self._incumbent.outputs(rows) - own, rows, block=len(self.dataset.table))
+        both = own + SHARE * np.nan_to_num(apart)
+        if self._scored(self._corrected(both, rows)[0]).score > _HARMLESS * validation.score:
+            return self.examples
+        return distilled(self.examples, self.dataset, self._incumbent)
+
     def _predict(self, model: Ensemble, rows: Ints) -> tuple[list[Floats], dict[str, Correction]]:
-        learned, estimates = self.dataset.estimate(
-            apply(TorchPredictor(model), self.dataset.health, rows), rows
-        )
+        return self._corrected(apply(TorchPredictor(model), self.dataset.health, rows), rows)
+
+    def _corrected(self, outputs: Floats, rows: Ints) -> tuple[list[Floats], dict[str, Correction]]:
+        learned, estimates = self.dataset.estimate(outputs, rows)
         return [estimates.value[:, None], estimates.unaided[:, None]], learned
 
 

@@ -62,7 +62,8 @@ def retrain(models: UnitModels, folder: Path, made: Signature, on_epoch: OnEpoch
             f"The new model does not fit what the daemon runs. Copy {bundle.path} to the unit's `bundle`, "
             f"and reload. The daemon said: {error}"
         ) from None
-    promoted = first or (sound and models.unit.retraining.promote and comparison.ratio < 1)
+    # A few weeks cannot tell near equals apart, and the newer one knows the plant as it is now.
+    promoted = first or (sound and models.unit.retraining.promote)
     if promoted:
         models.order("promote", made, id=bundle.manifest.id)
     return Retrained(bundle, compared, promoted)
@@ -72,8 +73,9 @@ def _candidate(models: UnitModels, folder: Path, on_epoch: OnEpoch) -> tuple[Bun
     from softsensor.workflows.train import train  # here, so that a run with nothing due needs no torch
 
     unit, history = models.unit, models.history()
-    train(unit, history, folder / BUNDLE, held_out_from(unit, history), on_epoch, or_later=True)
-    bundle, incumbent = load_bundle(folder / BUNDLE), fitting(unit, models.bundle(models.register().serving))
+    incumbent, until = fitting(unit, models.bundle(models.register().serving)), held_out_from(unit, history)
+    train(unit, history, folder / BUNDLE, until, on_epoch, or_later=True, incumbent=incumbent)
+    bundle = load_bundle(folder / BUNDLE)
     compared = compare_models(unit, history, incumbent, bundle)
     write_comparison(folder / PAGE, models.name, compared, unit)
     return bundle, compared

@@ -5,13 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from softsensor.bundle.folder import check_writable, write_bundle
+from softsensor.bundle.folder import Bundle, check_writable, write_bundle
 from softsensor.bundle.manifest import Input, Manifest, Target
+from softsensor.bundle.serving import input_profile
 from softsensor.config.unit import UnitSettings
 from softsensor.domain.errors import UserError
+from softsensor.engine.model.input_health import assess
 from softsensor.history import History
 from softsensor.training.data.dataset import Dataset
 from softsensor.training.data.table import Table
+from softsensor.training.distillation import Incumbent
 from softsensor.training.inputs.long_lags import of_all_targets
 from softsensor.training.inputs.selection import choose, rank_inputs
 from softsensor.training.model_selection import OnEpoch
@@ -31,22 +34,27 @@ def train(
     until: int | None = None,
     on_epoch: OnEpoch = _silent,
     or_later: bool = False,
+    incumbent: Bundle | None = None,
 ) -> Manifest:
     check_writable(path)
     if unit.training.network != "auto":
         check_sizes(unit.training.network, unit.training.sizes)
     elif unit.training.sizes:
         raise UserError("training.sizes belong to one network. Name it in training.network, or remove them.")
-    return train_prepared(unit, prepare(unit, history, until, or_later), path, on_epoch)
+    return train_prepared(unit, prepare(unit, history, until, or_later), path, on_epoch, incumbent)
 
 
 def train_prepared(
-    unit: UnitSettings, prepared: Prepared, path: Path, on_epoch: OnEpoch = _silent
+    unit: UnitSettings,
+    prepared: Prepared,
+    path: Path,
+    on_epoch: OnEpoch = _silent,
+    incumbent: Bundle | None = None,
 ) -> Manifest:
     spec = replace(unit.spec(prepared.cadences), frozen=False)  # a frozen correction must first be learned
     table = _selected(unit, prepared.table)
     dataset = Dataset(spec, table, unit.horizon, of_all_targets(table, unit.selection.max_lag))
-    trained = train_networks(dataset, unit.training, on_epoch)
+    trained = train_networks(dataset, unit.training, on_epoch, _on_table(incumbent, prepared.table))
     for tag, lag in dataset.long_lags:
         trained.notes.append(
             f"{table.names[tag]!r} acts {lag} steps later. After a start, estimates warm up for that long."
@@ -74,6 +82,15 @@ def _selected(unit: UnitSettings, table: Table) -> Table:
                 f"The input {name!r} is missing in over half of the steps. Remove it from inputs."
             )
     return table
+
+
+def _on_table(incumbent: Bundle | None, table: Table) -> Incumbent | None:
+    if not incumbent or not {*incumbent.manifest.inputs} <= {*table.names}:
+        return None
+    manifest = incumbent.manifest
+    health = assess(input_profile(manifest), table.columns(manifest.inputs).inputs)
+    targets = [target.name for target in manifest.targets]
+    return Incumbent(incumbent.estimator, health, [*map(targets.index, table.target_names)])
 
 
 def _manifest(unit: UnitSettings, dataset: Dataset, prepared: Prepared, trained: Trained) -> Manifest:

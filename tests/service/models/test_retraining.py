@@ -28,7 +28,7 @@ def trains_at_once(monkeypatch):
     """Training gives the bundle in that folder."""
 
     def install(bundle):
-        def train(_unit, _history, path, *_, or_later):
+        def train(_unit, _history, path, *_, **__):
             shutil.copytree(bundle, path, dirs_exist_ok=True)
 
         monkeypatch.setattr("softsensor.workflows.train.train", train)
