@@ -99,6 +99,7 @@ def answer(case: Case, training: dict, folder: Path) -> dict[str, float]:
         "softsensor": (now["value"] - truth).abs().mean(),
         "answered": now["value"].notna().mean(),
         "coverage": inside[0],
+        "forecast": (ahead["value"] - truth).abs().mean(),
         "forecast_coverage": inside[1],
     }
 

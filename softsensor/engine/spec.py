@@ -219,6 +219,10 @@ class UnitSpec:
         """How many steps back a reading still finds its step in the table."""
         return max(self.lag(target), LATE_STEPS)
 
+    def skips(self, target: str) -> bool:
+        """Whether its readings come less often than the steps."""
+        return self.spacing(target) > 1 or not self.targets[target].analyser
+
     def spacing(self, target: str) -> int:
         """How many steps lie between two readings."""
         return max(-(-self.tag(target).cadence // self.step), 1)

@@ -188,11 +188,15 @@ class ModelSelection:
             error, measure = validation.error, " standard deviations"
         kinds = [kind if n == 1 else f"{n} × {kind}" for kind, n in Counter(map(str, chosen)).items()]
         what = kinds[0] if len(chosen) == 1 else f"a blend of {', '.join(kinds)}"
-        notes = [
-            f"The {task.name} is {what}. Its mean error on held-out steps is {error:.3g}{measure}; "
-            f"the last reading's is {last:.3g}."
-        ]
-        if last <= error:
+        scores = (
+            f"Its mean error on held-out steps is {error:.3g}{measure}; the last reading's is {last:.3g}."
+        )
+        if task.follows_estimates:  # an error against those would flatter it
+            scores = (
+                "Readings skip steps, so it learns from the estimates. A backtest scores it on the readings."
+            )
+        notes = [f"The {task.name} is {what}. {scores}"]
+        if last <= error and not task.follows_estimates:
             notes.append(f"The last reading wins: the {task.name} is no better than it.")
         elif self._settings.network == "auto" and len(task.dataset.read) < _FEW_READINGS:
             notes.append(f"With under {_FEW_READINGS} readings, no network is tried for the {task.name}.")

@@ -65,7 +65,7 @@ def train_networks(
             _initial_correction(
                 forecasting,
                 forecaster,
-                forecasting.learned(forecaster.held_out, dataset.scored[-_TRIAL_ROWS:]),
+                forecasting.learned(forecaster.held_out, forecasting.dataset.scored[-_TRIAL_ROWS:]),
             ),
         ),
         notes=estimator.notes + forecaster.notes,

@@ -35,6 +35,7 @@ class Task(ABC):
     leads: Ints
     rows: Ints
     examples: Examples
+    follows_estimates = False  # some of its labels are estimates, and not readings
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
@@ -120,17 +121,16 @@ class ForecasterTask(Task):
     def __init__(self, dataset: Dataset, rows: Ints, estimates: Floats, unaided: Floats, seed: int) -> None:
         """Its windows are as they will be live: with `estimates` in the delay, and now and then with
         `unaided` ones in a longer outage. Both are [rows, targets]."""
-        super().__init__(dataset)
-        self.leads, self.rows = np.arange(1, dataset.horizon + 1), rows
-        tables = np.full((2, *dataset.table.targets.shape), np.nan)
+        readings, skips = dataset.table.targets, [*map(dataset.spec.skips, dataset.table.target_names)]
+        tables = np.full((2, *readings.shape), np.nan)
         tables[:, rows] = estimates, unaided
-        self._past, self._past_in_outage = (
-            Past.of(dataset.table.targets, table, dataset.targets) for table in tables
-        )
+        super().__init__(dataset.with_labels(np.where(skips, tables[0], readings)) if any(skips) else dataset)
+        self.leads, self.rows, self.follows_estimates = np.arange(1, dataset.horizon + 1), rows, any(skips)
+        self._past, self._past_in_outage = (Past.of(readings, table, dataset.targets) for table in tables)
         random = np.random.default_rng(seed)
         self._outage = random.integers(1, _LONGEST_OUTAGE, len(dataset.table))
         self._outage[random.random(len(dataset.table)) > _OUTAGE_SHARE] = 0
-        self.examples = Examples(self._windows, lambda rows: dataset.labels(rows, self.leads), None)
+        self.examples = Examples(self._windows, lambda rows: self.dataset.labels(rows, self.leads), None)
 
     def _windows(self, rows: Ints, lookback: int) -> Floats:
         health, lags, lost = self.dataset.health, self.dataset.lags, self._outage[rows] > 0

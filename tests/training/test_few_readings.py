@@ -37,6 +37,20 @@ def test_thirty_lab_results_give_a_simple_honest_model():
     assert (estimates["status"] == "reading_old").mean() > 0.8
 
 
+def test_forecasts_follow_a_change_that_only_rare_readings_show():
+    """The gas moves with the time of day, and half as far again once the model is trained."""
+    tags, _ = plant(3000)
+    tags["ore"] += 3 * np.sin(2 * np.pi * tags.index.hour / 24)
+    gas = (100 + 10 * tags["ore"]) * np.where(np.arange(3000) < 1500, 1, 1.5)
+    history = tags.assign(NOx=gas[::41])
+    model = softsensor.fit(history, target="NOx", step="1h", until=gas.index[1500], network="linear")
+    forecasts = model.forecast(history).query("lead == 6")
+    forecasts = forecasts[forecasts["time"].between(gas.index[2200], gas.index[-1])]
+    error, coverage = errors(forecasts, gas)
+    assert error < gas.diff(24)[2200:].abs().mean()  # even with every reading of the day before
+    assert 0.85 < coverage < 0.96
+
+
 def test_twenty_lab_results_are_too_few():
     tags, gas = plant(2000)
     with pytest.raises(softsensor.UserError, match="Too little history"):

@@ -1,4 +1,8 @@
-"""The forecaster and its correction: what will leave the stack over the next steps."""
+"""The forecaster and its correction: what will leave the stack over the next steps.
+
+Readings that skip steps are too few to learn each lead from. For such a target it forecasts the estimates,
+which come at every step and know those readings, and its interval adds theirs.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -75,7 +79,7 @@ class Forecaster:
         self._correctors = {}
         for name in (target.name for target in targets):
             own = state[name] = state.get(name) or cold_start(FOR_FORECASTS, horizon, FORECAST_FEATURES)
-            self._correctors[name] = Corrector(own, self._leads, spec.lag(name), spec.spacing(name))
+            self._correctors[name] = Corrector(own, self._leads, 0 if spec.skips(name) else spec.lag(name), 1)
 
     def run(
         self,
@@ -84,8 +88,9 @@ class Forecaster:
         rows: Ints,
         steps: Ints,
         readings: Mapping[str, Readings],
-        outage_width: Floats,
+        added_width: Floats,
     ) -> Forecasts:
+        """`added_width` is [steps, targets]: the half-width that is owed to the estimates."""
         outputs, recent, lookback = [], [], self._network.lookback
         for start in range(0, max(len(rows), 1), _BATCH):
             windows = past.windows(health, rows[start : start + _BATCH], max(lookback, WINDOW), self._lags)
@@ -96,11 +101,13 @@ class Forecaster:
         spec, widen, results = self._spec, health.widening(rows), []
         for place, target in enumerate(self._targets):
             name, own = target.name, network[..., place]
-            came, profile = readings[name], self._state[name].seasonal
-            labels = Labels(
-                came.at, came.step, target.standardise(came.value), came.uncertainty / target.scale
-            )[came.teaches]
-            usual = seasonal.learn(profile, labels, steps, self._leads, spec.step, spec.spacing(name))
+            if spec.skips(name):
+                labels = Labels(steps, steps, estimates[:, place], np.zeros(len(steps)))
+            else:
+                came = readings[name]
+                value, uncertainty = target.standardise(came.value), came.uncertainty / target.scale
+                labels = Labels(came.at, came.step, value, uncertainty)[came.teaches]
+            usual = seasonal.learn(self._state[name].seasonal, labels, steps, self._leads, spec.step)
             features = forecast_features(
                 known[:, -lookback:, place], estimates[:, place], own, usual, steps * spec.step
             )
@@ -109,4 +116,4 @@ class Forecaster:
             results.append((predict(basis, parameters), *interval(basis, parameters)))
         value, half_width, skew = np.array(results).transpose(1, 2, 3, 0)
         value = (value * self._scale + self._mean).clip(*self._bounds)
-        return Forecasts(value, np.hypot(half_width * self._scale, outage_width[:, None]), skew)
+        return Forecasts(value, np.hypot(half_width * self._scale, added_width[:, None]), skew)

@@ -117,12 +117,10 @@ class Sensor:
         ]
         known, estimated = np.array(pasts).transpose(1, 2, 0)
         scaled = {name: own.readings for name, own in zip(self._names, followed, strict=True)}
+        added = np.where([*map(self._spec.skips, self._names)], unscaled.half_width, unscaled.outage_width)
         forecasts = self._forecaster.run(
-            health, Past.of(known, estimated, model.targets), rows, steps, scaled, unscaled.outage_width
+            health, Past.of(known, estimated, model.targets), rows, steps, scaled, added
         )
-        # Between slow readings a forecast starts from the estimate, and cannot be surer than that.
-        least = unscaled.half_width * [self._spec.spacing(name) > 1 for name in self._names]
-        forecasts = replace(forecasts, half_width=np.maximum(forecasts.half_width, least[:, None]))
         forecasts = self._scaled(forecasts, [own.forecasts for own in followed], factors)
         for shifts in self._shifts:
             shifts.forget(closed.through)

@@ -1,6 +1,7 @@
 """The training rows, cleaned and split as every candidate network gets them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -30,8 +31,17 @@ class Dataset:
         self.rows = np.flatnonzero(table.active & self.health.usable)
         self.lags = np.array([spec.lag(name) for name in table.target_names])
         self.scale = np.array([target.scale for target in self.targets])
-        scores = (table.targets - [target.mean for target in self.targets]) / self.scale
-        self._scores = np.vstack([scores, np.full((horizon, len(self.targets)), np.nan)])
+
+    def with_labels(self, values: Floats) -> "Dataset":
+        """With these in place of the readings, and the same scaling."""
+        other = Dataset(self.spec, replace(self.table, targets=values), self.horizon, self.long_lags)
+        other.targets, other.scale = self.targets, self.scale
+        return other
+
+    @cached_property
+    def _scores(self) -> Floats:
+        scores = (self.table.targets - [target.mean for target in self.targets]) / self.scale
+        return np.vstack([scores, np.full((self.horizon, len(self.targets)), np.nan)])
 
     @cached_property
     def read(self) -> Ints:

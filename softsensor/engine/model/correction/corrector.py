@@ -108,7 +108,7 @@ class Corrector:
                 state.recent, readings, new.searchsorted(before), basis.steps, basis.context, len(self._ages)
             )
         else:  # a forecast is told of outages by its estimates, and is not scored in them
-            known = known & issue("fresh", basis.steps - self._lag - newest[before] < self._spacing)[rows]
+            known = known & issue("fresh", basis.steps - self._lag <= newest[before])[rows]
             suggested = recent.for_forecasts(basis.context, self._leads)
         matched = Matched(before, rows, known, errors, worth, gaps[before])
         parameters = self._blended(basis, slopes, outputs, suggested, matched)

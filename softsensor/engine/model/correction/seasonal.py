@@ -8,12 +8,9 @@ from softsensor.engine.model.correction.labels import Labels
 from softsensor.engine.state.learned import SeasonalProfile
 
 
-def learn(
-    state: SeasonalProfile, labels: Labels, steps: Ints, leads: Ints, step: int, spacing: int
-) -> Floats:
-    """The usual values by day and by week, [steps, leads, 2], each after the labels before its step.
-    `spacing` is the steps between two readings."""
-    levels, pace = [state.level], min(spacing * step / HOUR, 4)
+def learn(state: SeasonalProfile, labels: Labels, steps: Ints, leads: Ints, step: int) -> Floats:
+    """The usual values by day and by week, [steps, leads, 2], each after the labels before its step."""
+    levels, pace = [state.level], min(step / HOUR, 4)
     for reading in labels.value.tolist():
         levels.append(levels[-1] + 0.04 * pace * (reading - levels[-1]))
     state.level, before, after = levels[-1], labels.before(steps)[:, None], np.array(levels)
