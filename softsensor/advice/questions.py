@@ -8,10 +8,10 @@ from softsensor.advice.lags import held
 from softsensor.advice.ordinary import LOOP_SHARE, from_ordinary_history
 from softsensor.advice.relations import aftermath, closeness, follows, together
 from softsensor.advice.study import Study
-from softsensor.advice.verdicts import ALIKE
 from softsensor.domain.responses import Response
 from softsensor.domain.samples import Floats
 
+ALIKE = "The moves of {} cannot be told from those of another control or of the load."
 FEWEST_READINGS = 300
 _MOST_DISTURBANCES, _MOST_TRIED, _MOST_COMPANIONS = 5, 12, 3
 _REACTS, _MAY_FOLLOW = 4.0, 2.0  # F statistics
@@ -24,8 +24,9 @@ class Question:
     control: str
     moves: Floats  # the instrument
     first_lag: int  # 1 where people answer the gas, so that a move says nothing of its own step
+    steered: bool  # much of the moves is such an answer
     disturbances: list[Floats]
-    reacting: list[str]  # other controls that answer these moves
+    reacting: list[str]  # other controls whose answer to these moves is part of the fit
     companions: list[str]  # tags that change with a control that is set by hand: its effects, or rival causes
 
 
@@ -69,6 +70,7 @@ def pose(study: Study, control: str, target: str) -> Question | Response:
         control,
         moves,
         int(reacts),
+        bool(steered),
         [*given, *((values - values.mean()) ** 2 for values in load), *(others[name] for name in free)],
         [name for name in unit.controls if name in others and answers(name, _REACTS)],
         [name for name in companions if name not in free and moved_by == control][:_MOST_COMPANIONS],

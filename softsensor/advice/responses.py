@@ -33,7 +33,7 @@ def _of_gas(study: Study, target: str) -> dict[str, Finding]:
     found = {name: Finding(each) for name, each in posed.items() if isinstance(each, Response)}
     questions = {name: each for name, each in posed.items() if isinstance(each, Question)}
     fits = {name: _fit(study, question, gas) for name, question in questions.items()}
-    found |= {name: judge(study, name, target, fit, questions[name].reacting) for name, fit in fits.items()}
+    found |= {name: judge(study, questions[name], target, fit) for name, fit in fits.items()}
     measured = {name: fit for name, fit in fits.items() if fit and found[name].response.verdict == "measured"}
     in_loops = {name: fit for name, fit in measured.items() if study.unit.controls[name].moved_by != name}
     for name, question in questions.items():
@@ -44,9 +44,8 @@ def _of_gas(study: Study, target: str) -> dict[str, Finding]:
             if fit := _fit(study, question, alone):
                 doubt = np.mean([each.draws[::-1, -1] / each.gain - 1 for each in loops.values()], axis=0)
                 fit = replace(fit, draws=fit.draws + np.outer(doubt, fit.course - before.course))
-            found[name] = judge(
-                study, name, target, fit, [each for each in question.reacting if each not in loops]
-            )
+            reacting = [each for each in question.reacting if each not in loops]
+            found[name] = judge(study, replace(question, reacting=reacting), target, fit)
         found[name] = _despite_companions(study, question, alone, found[name])
     return found
 
@@ -58,7 +57,7 @@ def _despite_companions(study: Study, question: Question, gas: Floats, found: Fi
         return found
     rivals = [study.tags[name] for name in question.companions]
     fit = _fit(study, replace(question, disturbances=[*question.disturbances, *rivals]), gas)
-    if judge(study, control, target, fit, ()).response.sign != -sign:
+    if judge(study, replace(question, reacting=[]), target, fit).response.sign != -sign:
         return found
     names = ", ".join(map(study.unit.label, question.companions))
     reason = (

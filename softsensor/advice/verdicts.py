@@ -1,17 +1,16 @@
 """From a fitted response to its verdict, in plain words."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from softsensor.advice.instrumental import Fit
+from softsensor.advice.questions import ALIKE, Question
 from softsensor.advice.study import Study
 from softsensor.domain.durations import SECOND
 from softsensor.domain.responses import Response, Verdict
 from softsensor.domain.samples import Floats
 
-ALIKE = "The moves of {} cannot be told from those of another control or of the load."
 FEWEST_MOVES = 6
 _EVIDENCE = 20  # chi-square; the best of many forms explains up to about 12 by chance
 _FEEBLE, _STRONG = 3, 8  # F statistics of the moves in the control
@@ -26,9 +25,8 @@ class Finding:
     band: tuple[Floats, Floats] | None = None  # the 95 % interval along its course
 
 
-def judge(study: Study, control: str, target: str, fit: Fit | None, reacting: Sequence[str]) -> Finding:
-    """`reacting` are other controls whose answer to the moves is part of the fit."""
-    unit = study.unit
+def judge(study: Study, question: Question, target: str, fit: Fit | None) -> Finding:
+    unit, control, reacting = study.unit, question.control, question.reacting
     moved_by, gas = unit.label(str(unit.controls[control].moved_by)), unit.label(target)
     if fit is None:
         return Finding(Response(control, target, "unknown", ALIKE.format(moved_by)))
@@ -57,6 +55,8 @@ def judge(study: Study, control: str, target: str, fit: Fit | None, reacting: Se
         )
     if count < FEWEST_MOVES:
         return short_of_measured("direction", f"From only {moves}. A size takes {FEWEST_MOVES}.")
+    if question.steered:  # the fit is then pulled towards zero, by more than its interval shows
+        return short_of_measured("direction", f"From {moves}, which answer {gas}. A size takes a step test.")
     if fit.likely_error > _PRECISE * abs(gain) or upper - lower > abs(gain) or fit.strength < _STRONG:
         return short_of_measured("direction", f"From {moves}, which were too small or too brief for a size.")
 

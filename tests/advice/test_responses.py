@@ -68,6 +68,21 @@ def test_a_loop_whose_supply_strays_gives_a_direction_and_calling_it_hand_set_no
     assert "no test" in claimed.reason
 
 
+@pytest.mark.parametrize("seed", [4, 6, 7])
+def test_an_operator_who_answers_the_gas_gives_a_direction_and_no_size(seed):
+    """The gain is -0.4, and these fits would be -0.3 with an interval that leaves it out."""
+    random, count = np.random.default_rng(seed), 5760
+    gas, dose, reached = 15 * drift(random, count, 120) + random.normal(0, 1, count), np.zeros(count), 0.0
+    for row in range(3, count):
+        acts = row % 30 == 0 and abs(gas[row - 1]) > 5
+        dose[row] = dose[row - 1] + acts * round(gas[row - 1])
+        reached += (dose[row - 3] - reached) / 4
+        gas[row] -= 0.4 * reached
+    response = only(study({"u": dose}, gas, {"u": "u"}, "1m"))
+    assert (response.verdict, response.sign) == ("direction", -1)
+    assert "answer y" in response.reason
+
+
 def test_dead_time_and_settling_time_despite_a_noisy_meter_gaps_and_spikes():
     random = np.random.default_rng(0)
     true = 10 * steps(random, COUNT, 80)
