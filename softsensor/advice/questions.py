@@ -6,7 +6,7 @@ import numpy as np
 
 from softsensor.advice.lags import held
 from softsensor.advice.ordinary import LOOP_SHARE, from_ordinary_history
-from softsensor.advice.relations import aftermath, closeness, follows, together
+from softsensor.advice.relations import aftermath, closeness, follows, in_step, leads, together
 from softsensor.advice.study import Study
 from softsensor.domain.responses import Response
 from softsensor.domain.samples import Floats
@@ -16,7 +16,8 @@ FEWEST_READINGS = 300
 _MOST_DISTURBANCES, _MOST_TRIED, _MOST_COMPANIONS = 5, 12, 3
 _REACTS, _MAY_FOLLOW = 4.0, 2.0  # F statistics
 _NOTABLE = 0.02  # the share of a control's changes that the gas accounts for
-_CLOSE, _TOGETHER, _SAME = 0.05, 0.2, 0.99  # correlations
+_CLOSE, _TOGETHER = 0.05, 0.2  # correlations
+_MUCH, _SAME = 0.25, 0.95  # shares of the moves that another tag accounts for
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Question:
     disturbances: list[Floats]
     reacting: list[str]  # other controls whose answer to these moves is part of the fit
     companions: list[str]  # tags that change with a control that is set by hand: its effects, or rival causes
+    twins: list[str]  # tags so like the moves that no data can tell which of the two acts on the gas
 
 
 def pose(study: Study, control: str, target: str) -> Question | Response:
@@ -48,7 +50,12 @@ def pose(study: Study, control: str, target: str) -> Question | Response:
 
     load = [held(study.tags[unit.load])] if unit.load and unit.load not in (control, moved_by) else []
     given = [*load, *(_instrument(study, name) for name in study.moves if name != control)]
-    if any(together(moves, other) > _SAME for other in given):
+
+    def share(other: Floats) -> float:
+        """Also of the tag as it was logged, as steps fit badly to one that glides."""
+        return max(in_step(each, other) for each in (moves, study.tags[moved_by]))
+
+    if any(share(other) > _SAME for other in given):
         return Response(control, target, "unknown", ALIKE.format(unit.label(moved_by)))
     reacts = follows(moves, gas, given, reach) > _REACTS
     most = _NOTABLE if moved_by == control else LOOP_SHARE
@@ -65,7 +72,13 @@ def pose(study: Study, control: str, target: str) -> Question | Response:
     # Other tags sharpen the estimate. One that the moves reach would take their effect away.
     close = _best({name: closeness(gas, values, reach) for name, values in others.items()}, _CLOSE)
     free = [name for name in close[:_MOST_TRIED] if not answers(name, _MAY_FOLLOW)][:_MOST_DISTURBANCES]
-    companions = _best({name: together(moves, values) for name, values in others.items()}, _TOGETHER)
+    shares = {name: share(others[name]) for name in close[:_MOST_TRIED]}
+    twins = _best(shares, _SAME)[:_MOST_COMPANIONS]
+    for name in (name for name in twins if leads(others[name], moves)):
+        why = f"{unit.label(moved_by)} keeps following {unit.label(name)}, so its moves are no test."
+        return Response(control, target, "unknown", why)
+    at_once = _best({name: together(moves, values) for name, values in others.items()}, _TOGETHER)
+    companions = dict.fromkeys([*at_once, *_best(shares, _MUCH)])
     return Question(
         control,
         moves,
@@ -74,6 +87,7 @@ def pose(study: Study, control: str, target: str) -> Question | Response:
         [*given, *((values - values.mean()) ** 2 for values in load), *(others[name] for name in free)],
         [name for name in unit.controls if name in others and answers(name, _REACTS)],
         [name for name in companions if name not in free and moved_by == control][:_MOST_COMPANIONS],
+        twins,
     )
 
 

@@ -9,6 +9,7 @@ from softsensor.advice.lags import held, past, pasts, spans, unexplained
 from softsensor.domain.samples import Floats
 
 _BLOCKS = 30
+_NEAR = 5  # steps
 
 
 def follows(tag: Floats, cause: Floats, given: Sequence[Floats], reach: int, at_once: bool = False) -> float:
@@ -41,6 +42,19 @@ def together(one: Floats, other: Floats) -> float:
     """The size of the correlation of their changes within a step."""
     changes = np.diff([held(one), held(other)])
     return abs(changes[0] @ changes[1]) / max(float(np.prod(np.linalg.norm(changes, axis=1))), 1e-150)
+
+
+def in_step(moves: Floats, tag: Floats) -> float:
+    """The share of the moves that the tag's changes account for, a few steps before or after them."""
+    # Between means, or a meter's noise would hide it.
+    own, other = (np.diff(past(each, _NEAR * np.arange(3)), axis=0)[0] for each in (moves, tag))
+    rest = unexplained(np.array([np.roll(other, shift) for shift in range(-_NEAR, _NEAR + 1)]), own)
+    return 1 - float(rest @ rest / (own @ own)) if own.any() else 0.0
+
+
+def leads(tag: Floats, moves: Floats) -> bool:
+    """Whether its changes come before the moves, so that it is no effect of them."""
+    return any(together(tag[:-lag], moves[lag:]) > together(tag, moves) for lag in range(1, _NEAR + 1))
 
 
 @dataclass(frozen=True)

@@ -40,9 +40,11 @@ def judge(study: Study, question: Question, target: str, fit: Fit | None) -> Fin
     gain, lower, upper, count = fit.gain, float(low[-1]), float(high[-1]), study.moves[control].count
     moves = f"{count:,} {'move' if count == 1 else 'moves'} of {moved_by}"
     others = " and ".join(map(unit.label, reacting))
+    twins = ", ".join(map(unit.label, question.twins))
+    doubt = twins and f" It includes what {twins} did with them: if they were made for that, do not trust it."
 
     def short_of_measured(verdict: Verdict, reason: str) -> Finding:
-        return Finding(Response(control, target, verdict, reason, gain, lower, upper))
+        return Finding(Response(control, target, verdict, reason + doubt, gain, lower, upper))
 
     if reacting:
         reason = f"{others} answers its moves, and is not measured itself. Hold that still, or test it first."
@@ -65,7 +67,7 @@ def judge(study: Study, question: Question, target: str, fit: Fit | None) -> Fin
     shown = min(int(np.flatnonzero(np.abs(shares - 1) > 0.005)[-1]) + 3, len(shares))
     course = tuple(zip(seconds[:shown].tolist(), shares[:shown].round(4).tolist(), strict=True))
     by_load = _by_load(study, control, fit)
-    reason = f"From {moves}." + (" It differs with the load." if by_load else "")
+    reason = f"From {moves}." + (" It differs with the load." if by_load else "") + doubt
     dead_time = float(seconds[(np.abs(shares) > 0.05).argmax() - 1])
     response = Response(
         control,

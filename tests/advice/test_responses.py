@@ -83,6 +83,36 @@ def test_an_operator_who_answers_the_gas_gives_a_direction_and_no_size(seed):
     assert "answer y" in response.reason
 
 
+def scheduled(lag, load, own=0):
+    """The gain is -0.4, but the control is stepped with the steam, whose own gain is 1."""
+    random = np.random.default_rng(0)
+    steam = 40 * steps(random, COUNT, 90)
+    dose = np.roll(steam, lag) + own * np.roll(steps(random, COUNT, 130), 17)
+    gas = lagged(steam, 5, 2) - 0.4 * lagged(dose, 4, 3) + 2 * drift(random, COUNT, 30)
+    tags = {"u": dose, "steam": steam + random.normal(0, 1, COUNT)}
+    return only(study(tags, gas + random.normal(0, 1, COUNT), {"u": "u"}, "1m", load))
+
+
+@pytest.mark.parametrize("lag", [-3, 0, 3])
+def test_moves_that_go_with_the_load_are_no_test(lag):
+    assert "cannot be told" in scheduled(lag, "steam").reason
+    assert scheduled(lag, "steam", own=40).gain == pytest.approx(-0.4, rel=0.15)
+
+
+def test_a_tag_that_goes_with_the_moves_is_named_although_it_is_not_the_load():
+    assert "keeps following steam" in scheduled(3, None).reason
+    assert "includes what steam did" in scheduled(0, None).reason
+    assert scheduled(-3, None, own=20).verdict == "unknown"
+
+
+def test_a_control_that_glides_with_the_load_is_not_set_by_hand():
+    random = np.random.default_rng(0)
+    steam = 25 * drift(random, COUNT, 200)
+    dose = lagged(steam, 2) + random.normal(0, 0.5, COUNT)
+    gas = lagged(steam, 5, 2) - 0.4 * lagged(dose, 4, 3) + 2 * drift(random, COUNT, 30)
+    assert "steam" in only(study({"u": dose, "steam": steam}, gas, {"u": "u"})).reason
+
+
 def test_dead_time_and_settling_time_despite_a_noisy_meter_gaps_and_spikes():
     random = np.random.default_rng(0)
     true = 10 * steps(random, COUNT, 80)
