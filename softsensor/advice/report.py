@@ -42,6 +42,7 @@ class Report:
         self, findings: Sequence[Finding], tests: Sequence[StepTest], target: str, modes: Sequence[Mode]
     ) -> Iterator[Block]:
         responses = [finding.response for finding in findings]
+        yield from map(Notice, self._study.doubts)
         yield from (Heading("What each control does"), self.responses(responses))
         plots = [self._plot(finding) for finding in findings if finding.band]
         yield from (plots[first : first + 2] for first in range(0, len(plots), 2))

@@ -55,6 +55,20 @@ class Study:
         controls = self.unit.controls.items()
         return {name: find_moves(self.tags[each.moved_by]) for name, each in controls if each.moved_by}
 
+    @property
+    def doubts(self) -> list[str]:
+        """A wrong unit misplaces a step test, and a few false values shrink a gain."""
+        found = []
+        for name, control in self.unit.controls.items():
+            (low, high), values = control.range, self.while_running(name)
+            if len(values) and max(low - values.min(), values.max() - high) > high - low:
+                found.append(
+                    f"{self.unit.label(name)} went from {values.min():g} to {values.max():g}, far outside "
+                    f"its range of {low:g} to {high:g}. Check its unit, or keep false values out with the "
+                    "tag's own range."
+                )
+        return found
+
     def while_running(self, name: str) -> Floats:
         values = self.tags[name][self.running]
         return values[~np.isnan(values)]

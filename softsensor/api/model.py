@@ -117,6 +117,8 @@ class Model:
         with python_errors():
             study = read_study(unit, with_tags(self._open(history), unit.expected), None, None)
             found = as_stored("", study, find_responses(study))
+        for doubt in study.doubts:
+            warn(doubt)
         self._unit = unit.with_responses(found)
         return pd.DataFrame(map(asdict, found.responses), columns=list(OF_A_RESPONSE))
 

@@ -79,7 +79,8 @@ def advise(
 
     print(f"{name}: {page.subtitle()}\n")
     page.responses(stored.responses, briefly=True).print()
-    print(*page.cautions(modes), f"Reasons, step tests and the mode map: {out / files.PAGE}", sep="\n")
+    cautions = *study.doubts, *page.cautions(modes)
+    print(*cautions, f"Reasons, step tests and the mode map: {out / files.PAGE}", sep="\n")
     if not unit.responses and any(each.sign for each in stored.responses):
         path = (out / files.STORED).resolve().as_posix()
         print(f'For live advice and what-ifs, add responses = "{path}" to the unit.')

@@ -68,3 +68,12 @@ def test_it_says_what_it_lacks(dosed, folder, model):
         softsensor.load(folder / "bundle").what_if(dosed, {"urea": 200})
     with pytest.raises(UserError, match="has no controls"):
         model.advise(dosed)
+
+
+def test_a_control_in_another_unit_or_with_false_values_earns_a_warning(dosed, folder):
+    spiky = dosed.assign(urea=dosed["urea"].mask(np.arange(len(dosed)) % 500 == 7, 1500))
+    for history in (spiky, dosed.assign(urea=1000 * dosed["urea"])):
+        with pytest.warns(UserWarning, match="far outside its range of 0 to 400"):
+            softsensor.load(folder / "bundle").advise(history)
+    bounded = softsensor.load(folder / "bundle", tags={"urea": {"range": [0, 600]}})
+    assert bounded.advise(spiky)["gain"][0] == pytest.approx(-0.4, rel=0.05)
