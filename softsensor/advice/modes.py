@@ -22,7 +22,9 @@ _NARROWEST = 0.05  # of a band, as a share of the highest load
 _DIFFERS = 0.25  # standard deviations of a setting
 _SURE = 2.0  # t value
 
-Check = Literal["holds", "does not hold", "against a response", "too few later hours", "too few hours"]
+Check = Literal[
+    "holds", "does not hold", "against a response", "same settings", "too few later hours", "too few hours"
+]
 Hours = Mapping[str, Floats]  # each tag's and gas's means
 
 
@@ -136,7 +138,7 @@ def _mode(
     # A later hour is like the cleanest if its settings are nearer to theirs than to the usual ones.
     along = sum(way[name] * (at_one_load(later, name) - usual[name]) / spreads[name] for name in way)
     like = np.zeros(len(later[target])) + along > sum(each**2 for each in way.values()) / 2
-    check: Check = "too few later hours"
+    check: Check = "too few later hours" if way else "same settings"
     change = None
     if min(like.sum(), (~like).sum()) >= _FEWEST_LATER:
         change, t_value = _difference(at_one_load(later, target), like)

@@ -49,7 +49,7 @@ class Report:
         if tests:
             yield from (Heading("Step tests"), self.tests(tests))
         yield Heading("Mode map")
-        yield from map(Notice, self.cautions(modes))
+        yield from map(Notice, self.cautions(target, modes, responses))
         if modes:
             yield self._modes(target, modes, responses)
 
@@ -89,16 +89,21 @@ class Report:
         columns = ["control", "moves", "length", "precision to expect (95 %)"]
         return Table("To measure the rest", columns, rows, _HOW_TO_TEST, words=4)
 
-    def cautions(self, modes: Sequence[Mode]) -> Iterator[str]:
+    def cautions(self, target: str, modes: Sequence[Mode], responses: Sequence[Response]) -> Iterator[str]:
         if not any(mode.usual for mode in modes):
             yield f"There is no mode map: a band of load needs {FEWEST_HOURS} steady hours."
         for check, warning in _WARNINGS.items():
             if bands := [_band(mode) for mode in modes if mode.check == check]:
                 yield f"{warning} at these loads: {', '.join(bands)}."
+        if any(mode.check == "holds" for mode in modes) and (unknown := _unknown(target, responses)):
+            yield (
+                f"What {', '.join(map(self._unit.label, unknown))} can do to {self._unit.label(target)} is "
+                "unknown, so test before you copy the map: something else may have made its hours clean."
+            )
 
     def _modes(self, target: str, modes: Sequence[Mode], responses: Sequence[Response]) -> Table:
         unit, gas = self._unit, self._unit.label(target)
-        unknown = {each.control for each in responses if each.target == target and not each.sign}
+        unknown = _unknown(target, responses)
 
         def pair(mode: Mode, name: str) -> str:
             both = (
@@ -163,6 +168,10 @@ class Report:
     def _titled(self, name: str) -> str:
         uom = self._spec.tag(name).uom
         return self._unit.label(name) + (f" ({uom})" if uom else "")
+
+
+def _unknown(target: str, responses: Sequence[Response]) -> list[str]:
+    return [each.control for each in responses if each.target == target and not each.sign]
 
 
 def _band(mode: Mode) -> str:

@@ -79,7 +79,7 @@ def advise(
 
     print(f"{name}: {page.subtitle()}\n")
     page.responses(stored.responses, briefly=True).print()
-    cautions = *study.doubts, *page.cautions(modes)
+    cautions = *study.doubts, *page.cautions(target, modes, stored.responses)
     print(*cautions, f"Reasons, step tests and the mode map: {out / files.PAGE}", sep="\n")
     if not unit.responses and any(each.sign for each in stored.responses):
         path = (out / files.STORED).resolve().as_posix()

@@ -38,7 +38,19 @@ def test_a_map_that_the_later_hours_contradict_says_so():
     studied = plant(np.where(np.arange(6 * HOURS) < 4 * HOURS, 10, -10))
     modes = map_modes(studied, "y", UNKNOWN)
     assert {mode.check for mode in modes} == {"does not hold"}
-    assert "100 to 120, 200 to 220" in next(Report(studied).cautions(modes))
+    assert "100 to 120, 200 to 220" in next(Report(studied).cautions("y", modes, UNKNOWN))
+
+
+def test_a_map_that_holds_warns_of_controls_whose_effect_is_unknown():
+    modes, report = map_modes(studied := plant(10), "y", UNKNOWN), Report(studied)
+    assert "What air can do to y is unknown" in next(report.cautions("y", modes, UNKNOWN))
+    assert not list(report.cautions("y", modes, [measured("air", "y", 10)]))
+
+
+def test_more_hours_would_not_help_a_map_whose_settings_never_moved():
+    studied = plant(0)
+    studied.tags["air"][:] = 5
+    assert {mode.check for mode in map_modes(studied, "y", UNKNOWN)} == {"same settings"}
 
 
 def test_cleanest_settings_that_go_against_a_measured_response_are_not_recommended():
