@@ -100,7 +100,7 @@ class Model:
         unit, first = self._unit, time_of("start", start, self._unit.timezone)
         engine = engine_maker(unit, self._bundle, step_means=False)()
         engine.predict_from(self._bundle.manifest.trained_until if first is None else first)
-        return Stream(engine, FrameReader(self._of_frames, unit.timezone))
+        return Stream(engine, FrameReader(self._of_frames, unit.timezone), self.inputs)
 
     def advise(self, history: Source) -> pd.DataFrame:
         """Finds what each of its `controls` does to each gas, and gives the columns of responses.csv.

@@ -1,7 +1,7 @@
 """A model that runs while its rows come in."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from softsensor.api.messages import python_errors, warn
 from softsensor.api.results import Records
 from softsensor.api.what_if import WhatIf
 from softsensor.domain.durations import to_time
-from softsensor.domain.errors import UserError
+from softsensor.domain.errors import UserError, did_you_mean
 from softsensor.domain.records import Forecast, Outlook, Record, moment_of
 from softsensor.domain.samples import MAX_MAGNITUDE, Samples
 from softsensor.engine.unit import Engine
 from softsensor.evaluation.records import RecordTables
 from softsensor.history import History
+from softsensor.history.intake import folded
 from softsensor.history.spool import CHUNK
 
 _EXPECTED_DROPS = ("ignored", "repeated")
@@ -27,8 +28,13 @@ _EXPECTED_DROPS = ("ignored", "repeated")
 class Stream:
     """Comes from `Model.stream`. Its memory is bounded, however long it runs."""
 
-    def __init__(self, engine: Engine, reader: FrameReader) -> None:
-        self._engine, self._reader = engine, reader
+    def __init__(self, engine: Engine, reader: FrameReader, inputs: Sequence[str]) -> None:
+        self._engine, self._reader, spec = engine, reader, engine.spec
+        self._spellings = {
+            each: name for name in (*inputs, *spec.tags) for each in (name, *spec.tag(name).sources)
+        }
+        self._folded = {folded(each): each for each in self._spellings}
+        self._awaited = dict.fromkeys(inputs)  # those that no row has had
         self._newest: dict[tuple[str, str | None], Forecast | Outlook] = {}  # by target and period
 
     def push(self, row: pd.Series | pd.DataFrame | Mapping[Any, Any], time: Time | None = None) -> Records:
@@ -42,8 +48,12 @@ class Stream:
         order, rows = np.argsort(block.time, kind="stable"), CHUNK // (len(block.names) + 1)
         table = np.where(abs(block.table) < MAX_MAGNITUDE, block.table, np.nan).T
         parts = (order[first : first + rows] for first in range(0, len(order), rows))
-        tables = RecordTables()
-        tables.add(self._take(Samples.from_table(block.names, block.time[p], table[p]) for p in parts))
+        names, tables = self._named(block.names), RecordTables()
+        tables.add(self._take(Samples.from_table(names, block.time[p], table[p]) for p in parts))
+        if self._awaited and len(tables.published("estimate")):  # until then, a slow tag may still come
+            lacking, self._awaited = [*self._awaited], {}
+            hint = did_you_mean(lacking[0], set(names) - self._spellings.keys())
+            warn(f"The model needs {', '.join(map(repr, lacking))}, which no row has had.{hint}")
         return Records(tables)
 
     def what_if(self, settings: Mapping[Any, float]) -> WhatIf:
@@ -60,6 +70,15 @@ class Stream:
         forecasts = [each for each in current if isinstance(each, Forecast)]
         outlooks = [each for each in current if isinstance(each, Outlook)]
         return WhatIf.of(engine.adviser.what_if(values, now, forecasts, outlooks), forecasts)
+
+    def _named(self, columns: Sequence[str]) -> list[str]:
+        """As in a history, letter case does not tell tags apart, unless the row or the settings have both."""
+        names = []
+        for column in columns:
+            usual = self._folded.get(folded(column), column)
+            names.append(name := column if column in self._spellings or usual in columns else usual)
+            self._awaited.pop(self._spellings.get(name, name), None)
+        return names
 
     def _take(self, batches: Iterable[Samples]) -> Iterator[Record]:
         before = self._engine.dropped

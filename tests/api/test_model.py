@@ -111,6 +111,13 @@ def test_a_stream_says_what_it_cannot_use(model, history):
         stream.push([200, 10], "2025-03-04")
 
 
+def test_a_stream_finds_its_columns_as_predict_does(model, history, estimates):
+    pushed = model.stream().push(history.rename(columns=str.swapcase)).estimates
+    assert_frame_equal(pushed, estimates, rtol=1e-5)
+    with pytest.warns(UserWarning, match="needs 'load', which no row has had. Did you mean 'lod'"):
+        model.stream().push(history.rename(columns={"load": "lod"}))
+
+
 def test_a_row_rests_on_nothing_later(model, history, estimates):
     assert_frame_equal(model.predict(history[:520]), estimates[:41], rtol=1e-5)
 
