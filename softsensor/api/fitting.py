@@ -42,6 +42,8 @@ def fit(
 
     What is not given is suggested by the history, as in `softsensor init`. Check it in `Model.settings`.
     """
+    if isinstance(target, pd.Series | pd.DataFrame):  # as in scikit-learn's fit(X, y)
+        raise UserError('target is a name, as in target="NOx". Keep its column in the history.')
     with python_errors():
         history, given = as_repeatable(history), {"step": step, "delay": delay, **settings}
         unit = _unit(history, names_of(target), plain(timezone) or _zone_of(history), given)

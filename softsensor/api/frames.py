@@ -23,6 +23,10 @@ UOMS = "uoms"  # in a frame's `attrs`: the units of measure that its file stated
 _TIMES = ("datetime64", "datetime", "date", "period")  # as pandas infers them
 
 
+class NoTimes(UserError):
+    """Neither the index nor a column has them."""
+
+
 class FrameReader:
     """Follows one source from frame to frame, as only the order of rows tells a repeated hour's passes."""
 
@@ -55,7 +59,7 @@ class FrameReader:
         cells = index.to_series() if name is None else columns.pop(name)
         clock, zoned = self._stamps(cells)
         if np.isnan(clock).all() and name is None:
-            raise UserError(
+            raise NoTimes(
                 f"{SOURCE} has no times. Give it a DatetimeIndex or a column 'time', or number its rows "
                 'with read_history(frame, start="2025-01-01", interval="1m").'
             )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from softsensor.api.arguments import Time, name_of
-from softsensor.api.frames import FrameReader
+from softsensor.api.frames import FrameReader, NoTimes
 from softsensor.api.messages import python_errors, warn
 from softsensor.api.results import Records
 from softsensor.api.what_if import WhatIf
@@ -44,7 +44,14 @@ class Stream:
         must have been pushed: what comes later counts as late, as it does in the daemon.
         """
         with python_errors():
-            block = self._reader.block(_as_frame(row, time))
+            try:
+                block = self._reader.block(_as_frame(row, time))
+            except NoTimes:
+                if isinstance(row, pd.DataFrame):
+                    raise
+                raise UserError(
+                    'The row has no date and time. Give them as in push(row, "2025-03-14T09:00").'
+                ) from None
         order, rows = np.argsort(block.time, kind="stable"), CHUNK // (len(block.names) + 1)
         table = np.where(abs(block.table) < MAX_MAGNITUDE, block.table, np.nan).T
         parts = (order[first : first + rows] for first in range(0, len(order), rows))
@@ -58,6 +65,8 @@ class Stream:
 
     def what_if(self, settings: Mapping[Any, float]) -> WhatIf:
         """What would follow if the controls were set to these values after the newest step, and held."""
+        if not isinstance(settings, Mapping | pd.Series):
+            raise UserError('The settings are a dict of controls and their values, as in {"urea": 240}.')
         engine, values = self._engine, {name_of(name): _number(each) for name, each in settings.items()}
         if not (engine.adviser and engine.spec.responses):
             raise UserError(

@@ -105,7 +105,7 @@ def test_a_stream_says_what_it_cannot_use(model, history):
     stream.push(history[:50])
     with pytest.warns(UserWarning, match="1 sample.* too old"):
         stream.push({"load": 200}, "2025-01-01")
-    with pytest.raises(UserError, match="no times"):
+    with pytest.raises(UserError, match="no date and time"):
         stream.push({"load": 200})
     with pytest.raises(UserError, match="Series or a dict"):
         stream.push([200, 10], "2025-03-04")
@@ -116,6 +116,11 @@ def test_a_stream_finds_its_columns_as_predict_does(model, history, estimates):
     assert_frame_equal(pushed, estimates, rtol=1e-5)
     with pytest.warns(UserWarning, match="needs 'load', which no row has had. Did you mean 'lod'"):
         model.stream().push(history.rename(columns={"load": "lod"}))
+
+
+def test_a_target_given_as_its_values_is_refused(history):
+    with pytest.raises(UserError, match="target is a name"):
+        softsensor.fit(history.drop(columns="NOx"), history["NOx"])
 
 
 def test_a_row_rests_on_nothing_later(model, history, estimates):

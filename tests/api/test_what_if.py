@@ -61,6 +61,9 @@ def test_a_what_if_has_the_true_effect_and_rests_on_the_responses_of_the_command
     for name, value, message in [("urea", 390, "only from"), ("uria", 1, "'urea'"), ("urea", "x", "number")]:
         with pytest.raises(UserError, match=message):
             stream.what_if({name: value})
+    for settings, message in [({}, "No control is set"), (240, "a dict of controls")]:
+        with pytest.raises(UserError, match=message):
+            stream.what_if(settings)
 
 
 def test_it_says_what_it_lacks(dosed, folder, model):

@@ -69,6 +69,7 @@ def test_an_operator_who_follows_the_advice_saves_the_hour(browser, tmp_path):
             assert "The 1h mean" in browser.text(".effect")
             assert all("400" in each for each in browser.complaints())  # the refusal
         assert fetch(f"{daemon.url}/what-if?unit=scr&set.urea=much")[0] == 400
+        assert fetch(f"{daemon.url}/what-if?unit=scr&urea=240")[0] == 400
 
         followed = 0
         while len(scr.reactor.log) < HOUR_OVER.stop + 2:

@@ -85,6 +85,8 @@ def what_if(
 
     Raises UserError for a setting, or a present state, outside what the history covered.
     """
+    if not settings:  # or every gas would be measured to stay as it is
+        raise UserError(f"No control is set. Give a value for one of {', '.join(responses.covered)}.")
     sizes = {name: _size(responses, name, value, now) for name, value in settings.items()}
     for name, (low, high) in responses.unfamiliar(settings, now).items():
         raise UserError(

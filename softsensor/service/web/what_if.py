@@ -41,6 +41,8 @@ def what_if(hub: Hub, traces: Traces, query: Mapping[str, str]) -> object:
     if status.newest_step is None or is_stale(status, hub.replay) or not status.running:
         raise UserError("The unit is off, or its values are not current.")
     settings = {key.removeprefix(_SET): _number(text) for key, text in query.items() if key.startswith(_SET)}
+    for key in query.keys() & status.spec.controls.keys() - {"unit"}:
+        raise UserError(f"Write {_SET}{key} to set that control.")
     trace = traces.glance(unit)
     outlooks = [each for own in trace.outlooks.values() for each in own.values()]
     return adviser.what_if(settings, status.newest_step, trace.forecast.values(), outlooks)
