@@ -1,10 +1,11 @@
-"""Kills, outages of the broker and a month of running. With SOAK=1 they are long, and print their figures."""
+"""Kills, outages of the broker and 60 days of running. With SOAK=1 they are long, and print their figures."""
 
 import random
 import re
 import signal
 import time
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
 import pytest
@@ -118,11 +119,13 @@ def test_outages_of_the_broker_leave_every_record_as_in_the_backtest(plant):
 
 
 @pytest.mark.skipif(not SOAK, reason="part of `make soak`")
-def test_memory_stays_flat_and_only_the_history_grows_over_30_simulated_days(site, boiler):
+def test_memory_stays_flat_and_only_the_history_grows_over_60_simulated_days(site, boiler):
     units, table = boiler
     site.configure(units, influx=site.open_influx())
     daemon, history, memory, disk = site.run(), site.folder / "day.csv", {}, {}
-    for day in range(1, 31):
+    table = pd.concat([table, table])
+    table.index = pd.date_range(table.index[0], periods=len(table), freq="30s", name="time")
+    for day in range(1, 61):
         table.iloc[(day - 1) * 2880 : day * 2880].to_csv(history)
         site.replay([history], "--topic-prefix", "", "--speed", "20000")()
         site.drain(daemon, ("mqtt", "influxdb"))
@@ -134,7 +137,8 @@ def test_memory_stays_flat_and_only_the_history_grows_over_30_simulated_days(sit
         "\n" + pd.DataFrame({"memory, MB": memory, "state, MB": disk}).round(1).rename_axis("day").to_string()
     )
     assert dropped(daemon).keys() == {"own_output"}
-    # From day to day, what the allocator holds in reserve swings by 20 MB. A leak would lift the floor.
-    assert min(memory[day] for day in range(21, 31)) < 1.05 * min(memory[day] for day in range(6, 16))
-    # The history is meant to grow, by a quarter of a megabyte a day. Records that stayed would add over two.
-    assert (disk[30] - disk[10]) / 20 < 0.5
+    # Memory settles in the first two weeks, and single days swing by 10 MB with the allocator's reserve.
+    settled, last = (median(memory[day] for day in days) for days in (range(16, 31), range(46, 61)))
+    assert last < 1.03 * settled
+    # The history is meant to grow, by under half a megabyte a day. Records that stayed would add over two.
+    assert (disk[60] - disk[20]) / 40 < 0.5
