@@ -54,7 +54,8 @@ def in_step(moves: Floats, tag: Floats) -> float:
 
 def leads(tag: Floats, moves: Floats) -> bool:
     """Whether its changes come before the moves, so that it is no effect of them."""
-    return any(together(tag[:-lag], moves[lag:]) > together(tag, moves) for lag in range(1, _NEAR + 1))
+    at_once = together(tag, moves)
+    return any(together(tag[:-lag], moves[lag:]) > at_once for lag in range(1, _NEAR + 1))
 
 
 @dataclass(frozen=True)
