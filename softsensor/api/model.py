@@ -28,8 +28,8 @@ from softsensor.domain.durations import format_duration, format_time, to_datetim
 from softsensor.domain.errors import UserError, did_you_mean
 from softsensor.evaluation.backtest import backtest
 from softsensor.history import History
-from softsensor.history.intake import folded
 from softsensor.history.reader import with_tags
+from softsensor.history.tag_names import folded
 
 
 class Model:

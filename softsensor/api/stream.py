@@ -19,8 +19,8 @@ from softsensor.domain.samples import MAX_MAGNITUDE, Samples
 from softsensor.engine.unit import Engine
 from softsensor.evaluation.records import RecordTables
 from softsensor.history import History
-from softsensor.history.intake import folded
 from softsensor.history.spool import CHUNK
+from softsensor.history.tag_names import TagNames
 
 _EXPECTED_DROPS = ("ignored", "repeated")
 
@@ -30,10 +30,9 @@ class Stream:
 
     def __init__(self, engine: Engine, reader: FrameReader, inputs: Sequence[str]) -> None:
         self._engine, self._reader, spec = engine, reader, engine.spec
-        self._spellings = {
-            each: name for name in (*inputs, *spec.tags) for each in (name, *spec.tag(name).sources)
-        }
-        self._folded = {folded(each): each for each in self._spellings}
+        self._names = TagNames(
+            {each: name for name in (*inputs, *spec.tags) for each in (name, *spec.tag(name).sources)}
+        )
         self._awaited = dict.fromkeys(inputs)  # those that no row has had
         self._newest: dict[tuple[str, str | None], Forecast | Outlook] = {}  # by target and period
 
@@ -59,7 +58,7 @@ class Stream:
         tables.add(self._take(Samples.from_table(names, block.time[p], table[p]) for p in parts))
         if self._awaited and len(tables.published("estimate")):  # until then, a slow tag may still come
             lacking, self._awaited = [*self._awaited], {}
-            hint = did_you_mean(lacking[0], set(names) - self._spellings.keys())
+            hint = did_you_mean(lacking[0], set(names) - self._names.configured.keys())
             warn(f"The model needs {', '.join(map(repr, lacking))}, which no row has had.{hint}")
         return Records(tables)
 
@@ -81,12 +80,9 @@ class Stream:
         return WhatIf.of(engine.adviser.what_if(values, now, forecasts, outlooks), forecasts)
 
     def _named(self, columns: Sequence[str]) -> list[str]:
-        """As in a history, letter case does not tell tags apart, unless the row or the settings have both."""
-        names = []
-        for column in columns:
-            usual = self._folded.get(folded(column), column)
-            names.append(name := column if column in self._spellings or usual in columns else usual)
-            self._awaited.pop(self._spellings.get(name, name), None)
+        names = [self._names.among(column, columns) for column in columns]
+        for name in names:
+            self._awaited.pop(self._names.tag(name), None)
         return names
 
     def _take(self, batches: Iterable[Samples]) -> Iterator[Record]:

@@ -1,6 +1,5 @@
 """One pass over a history's blocks: names their tags, surveys them and spools them."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -12,10 +11,7 @@ from softsensor.engine.tables.arrays import run_starts
 from softsensor.history.blocks import Block
 from softsensor.history.spool import Spool
 from softsensor.history.survey import Survey, usual_spacing
-
-
-def folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+from softsensor.history.tag_names import TagNames
 
 
 class Intake:
@@ -29,22 +25,18 @@ class Intake:
         self.shuffled = False  # the rows are in no order, neither oldest nor newest first
         self.met_missing = False
         self._index: dict[str, int] = {}
-        self._configured, self._missing = configured, missing
-        self._spellings = {folded(spelling): spelling for spelling in configured}
+        self._names, self._missing = TagNames(configured), missing
         for block in blocks:
             if block.table.size:
                 self._take(block)
 
     def survey_of(self, spelling: str) -> Survey | None:
-        usual = self._spellings.get(folded(spelling), spelling)
-        return self.surveys.get(spelling) or self.surveys.get(self._configured.get(usual, usual))
+        name = self._names.tag(self._names.usual(spelling))
+        return self.surveys.get(spelling) or self.surveys.get(name)
 
     def _name(self, spelling: str, siblings: Sequence[str]) -> str:
-        """Letter case does not tell tags apart, unless one file or the configuration has both."""
-        usual = self._spellings.setdefault(folded(spelling), spelling)
-        if spelling in self._configured or (usual != spelling and usual in siblings):
-            usual = spelling
-        name = self._configured.get(usual, usual)
+        self._names.add(spelling)
+        name = self._names.tag(self._names.among(spelling, siblings))
         if name not in self._index:
             if len(self._index) == MAX_TAGS:
                 raise UserError(f"The history has over {MAX_TAGS} tags. Export one unit's tags only.")

@@ -17,10 +17,11 @@ from softsensor.domain.samples import Samples
 from softsensor.engine.spec import UnitSpec
 from softsensor.history.blocks import Block
 from softsensor.history.files import Files
-from softsensor.history.intake import Intake, folded
+from softsensor.history.intake import Intake
 from softsensor.history.layout import Column
 from softsensor.history.markers import find_markers, marker_notes
 from softsensor.history.repeats import repeat_notes
+from softsensor.history.tag_names import folded
 from softsensor.history.words import uom_in
 
 _SHOWN_TAGS = 20
