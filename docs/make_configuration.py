@@ -74,9 +74,11 @@ def _with_default(key: str, field: FieldInfo) -> str:
 
 
 def _choices(field: FieldInfo) -> str:
-    if get_origin(field.annotation) is not Literal:
+    """Nothing where the default and the description name them all."""
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    if all(choice == field.default or f"`{choice}`" in str(field.description) for choice in choices):
         return ""
-    return f" One of {', '.join(f'`{choice}`' for choice in get_args(field.annotation))}."
+    return f" One of {', '.join(f'`{choice}`' for choice in choices)}."
 
 
 if __name__ == "__main__":

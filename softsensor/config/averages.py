@@ -32,7 +32,7 @@ class AverageSettings(Section):
     preset: Literal[
         "three-quarters", "two-thirds", "45-minutes", "us-quarter-hours", "eu-waste", "eu-combustion"
     ] = "three-quarters"
-    """A named set of the validity keys below. A key that is written overrides it."""
+    """A [set](reporting.md#validity) of defaults for the keys below."""
     periods: Annotated[tuple[Period, ...], OneOrMany] = ()
     """Further periods to average the targets over: `10m`, `30m`, `24h`."""
     validity: Literal["operating_time", "clock_time", "quarter_hours"] = "operating_time"

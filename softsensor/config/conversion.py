@@ -35,7 +35,7 @@ class ConversionSettings(Section):
     max_oxygen: float = Field(default=19, le=20.5)
     """Dry O2 above which the correction is not believed."""
     above_max_oxygen: Literal["invalid", "cap"] = "invalid"
-    """Whether such a reading counts for nothing, or is corrected as if O2 were `max_oxygen`."""
+    """`cap` corrects such a reading as if O2 were `max_oxygen`."""
     each: Literal["reading", "mean"] = "reading"
     """`mean` converts a period's mean by its mean O2 and water, as US rules ask."""
 

@@ -31,7 +31,7 @@ class TopicSettings(Section):
     filter: str
     """An MQTT topic filter."""
     format: Format = "json"
-    """How its payloads are written. `paths` reads other JSON, by the keys below; `reference`, lab results."""
+    """How its [payloads](payloads.md) are written; `reference` is for lab results."""
     each: str = ""
     """With `paths`: where the samples are, such as `TagData.*.Values.*`. Default: the message is one."""
     value: JsonPaths = ()
@@ -43,7 +43,7 @@ class TopicSettings(Section):
     quality: JsonPaths = ()
     """Where the quality is."""
     good: Annotated[tuple[bool | int | str, ...], OneOrMany] = ()
-    """The qualities that count as good. With `json`, for a `quality` that is a bare code such as 0."""
+    """The [qualities](payloads.md#quality) that count as good."""
     rebirth: bool = False
     """With `sparkplug`: ask for missed births. This writes to plant equipment."""
 

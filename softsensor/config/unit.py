@@ -85,7 +85,7 @@ class TargetSettings(TagSettings):
     rolling_limits: Windows = {}
     """Limits on the mean of the last operating hours or days, such as `{ "4h" = 25, "30d" = 15 }`."""
     convert: ConversionSettings | None = None
-    """Turns readings into the unit of the permit, which estimates, averages and limits then share."""
+    """Turns readings into the [permit's unit](reporting.md#conversions)."""
     confidence: ConfidenceSettings | None = None
     """The EU's confidence interval, to subtract from each mean."""
     mass: MassSettings | None = None
@@ -142,7 +142,7 @@ class UnitSettings(Section):
     horizon: int = Field(6, ge=1, le=240)
     """How many steps ahead to forecast."""
     bundle: RelativePath | None = None
-    """The trained model's folder. Without it: averages and Hurst values only, until `model retrain`."""
+    """The trained model's folder. Without it, there are no estimates until `model retrain`."""
     inputs: list[str] | None = Field(None, min_length=1)
     """The model's inputs. Default: selected from all process tags in training."""
     running_when: ConditionText | None = None
@@ -155,7 +155,7 @@ class UnitSettings(Section):
     correction: Literal["online", "frozen"] = "online"
     """`frozen` stops the correction from learning, as between audits."""
     explain: bool = False
-    """Name in each estimate the inputs that moved it most, and publish an `explanation` with it."""
+    """Publish an [explanation](records.md#explanation) with each estimate."""
     grace: Duration = Field("10s", gt=0)  # type: ignore[assignment]
     """How long a step waits for a tag that is due."""
     max_skew: Duration = Field("5m")  # type: ignore[assignment]
