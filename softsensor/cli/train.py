@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from softsensor.evaluation.comparison import Compared
 
 Network = Annotated[
-    str | None, Option(help="auto, linear, mlp, lstm, bilstm, gru, itransformer, msgnet or dstn.")
+    str | None, Option(help="auto, linear, mlp, wiener, lstm, bilstm, gru, itransformer, msgnet or dstn.")
 ]
 Budget = Annotated[str | None, Option(metavar="DURATION", help="The time for fitting; 3m unless configured.")]
 

@@ -42,6 +42,10 @@ class Ensemble(nn.Module):
         late = [scores[:, -self._steps - lag : -lag, tag : tag + 1] for tag, lag in self._long_lags]
         return torch.cat([*late, scores[:, -self._steps :]], dim=2) if late else scores
 
+    def prepare(self, windows: Tensor) -> None:
+        for member in self.networks:
+            member.prepare(self.seen(windows)[:, -member.shape.lookback :])
+
     def standardised(self, windows: Tensor) -> Tensor:
         scores = self.seen(windows)
         outputs = [member(scores[:, -member.shape.lookback :]) for member in self.networks]

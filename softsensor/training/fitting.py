@@ -15,9 +15,9 @@ from softsensor.config.training import TrainingSettings
 from softsensor.domain.samples import Floats, Ints
 from softsensor.training.ensemble import Ensemble
 
-_PATIENCE = 5
 _EPOCH_BATCHES = (40, 200)  # an epoch is one pass over the rows, within these bounds
 _MAX_VALIDATION = 4096
+_SHOWN = 1024  # windows by which a network may scale its features
 _FEWEST_BATCHES = 120  # whatever the deadline, so that no network goes unfitted
 _HUBER = 0.25
 
@@ -49,6 +49,7 @@ def fit(
     """
     device, random = best_device(), np.random.default_rng(settings.seed)
     model.to(device).train()
+    model.prepare(_tensor(examples.windows(rows[:: len(rows) // _SHOWN + 1], model.lookback), device))
     averaged = deepcopy(model).eval()
     offsets = torch.zeros(
         int(rows.max()) // examples.block + 1 if examples.block else 0,
@@ -90,7 +91,7 @@ def fit(
         if error < best_loss or not len(validation):
             best_loss, best_epoch, best_weights = error, epoch, deepcopy(averaged.state_dict())
         on_epoch(epoch, error)
-        if epoch - best_epoch >= _PATIENCE or late:
+        if epoch - best_epoch >= model.networks[0].patience or late:
             break
     model.load_state_dict(best_weights)
     model.cpu().eval()

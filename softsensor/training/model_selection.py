@@ -110,18 +110,19 @@ class ModelSelection:
         if lookback or name == NO_NETWORK:
             return self.evaluate(name, lookback or 1, share=1)
         # The cheapest network that can tell looks for the lookback.
-        proxy = "linear" if name == "linear" else "mlp"
+        proxy = name if name in ("linear", "wiener") else "mlp"
         best = self._search_lookbacks(proxy, self._task.lookbacks, share=0.4 if name == proxy else 0.15)
         return best if name == proxy else self.evaluate(name, best.lookback, share=1)
 
     def _search_all(self, lookback: int | None) -> tuple[list[Candidate], Validation]:
         lookbacks = [lookback] if lookback else self._task.lookbacks
-        best = self._search_lookbacks("mlp", lookbacks, share=0.2).lookback
+        best = self._search_lookbacks(self._task.likeliest, lookbacks, share=0.2).lookback
         others = [
             ("linear", best),
             ("linear", lookbacks[-1]),
             (NO_NETWORK, 1),
             ("mlp", best),
+            ("wiener", best),
             ("gru", best),
             ("itransformer", best),
         ]

@@ -32,6 +32,7 @@ class Validation:
 class Task(ABC):
     name: str
     lookbacks: tuple[int, ...]
+    likeliest: str  # the network that `auto` tries with each of them
     leads: Ints
     rows: Ints
     examples: Examples
@@ -87,7 +88,7 @@ class Task(ABC):
 
 
 class EstimatorTask(Task):
-    name, lookbacks = "estimator", (1, 4, 16, 48)
+    name, lookbacks, likeliest = "estimator", (1, 4, 16, 48), "wiener"
 
     def __init__(self, dataset: Dataset, incumbent: Incumbent | None = None) -> None:
         super().__init__(dataset)
@@ -116,7 +117,7 @@ class EstimatorTask(Task):
 
 
 class ForecasterTask(Task):
-    name, lookbacks = "forecaster", (6, 24, 48)
+    name, lookbacks, likeliest = "forecaster", (6, 24, 48), "mlp"
 
     def __init__(self, dataset: Dataset, rows: Ints, estimates: Floats, unaided: Floats, seed: int) -> None:
         """Its windows are as they will be live: with `estimates` in the delay, and now and then with

@@ -1,4 +1,4 @@
-"""The three papers' networks against their descriptions, written out here the plain, slow way."""
+"""The networks against their descriptions, written out here the plain, slow way."""
 
 import json
 import subprocess
@@ -107,3 +107,18 @@ def test_the_ett_benchmark_has_the_published_size_and_protocol(shared):
     assert result["last_reading"]["mae"] == pytest.approx(repeated, abs=1e-4)
     assert result["parameters"] == 224_224
     assert result["mse"] < 0.5 and result["mae"] < 0.5
+
+
+@pytest.mark.parametrize(("lookback", "lags"), [(1, [0]), (4, [0, 1, 2, 3]), (16, [0, 1, 2, 3, 5, 8, 12])])
+def test_a_wiener_filter_sees_the_level_and_the_changes_over_ever_longer_lags(lookback, lags):
+    basis = build_network("wiener", Shape(lookback, 1, 1, 1, False)).basis
+    assert (torch.ones(lookback) @ basis).tolist() == pytest.approx([1] + [0] * (len(lags) - 1), abs=1e-6)
+    means = basis.cumsum(dim=1).flip(0)  # by lag
+    assert means.min() > -1e-6 and means.argmax(dim=0).tolist()[:-1] == lags[:-1]
+    assert means[-1, -1] > 0
+
+
+def test_a_wiener_network_that_was_shown_flat_windows_gives_numbers():
+    network = build_network("wiener", Shape(16, 2, 1, 1, False))
+    network.prepare(torch.ones(1, 16, 2))
+    assert network(torch.randn(3, 16, 2)).isfinite().all()

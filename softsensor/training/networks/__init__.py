@@ -15,12 +15,14 @@ from softsensor.training.networks.linear import Linear
 from softsensor.training.networks.mlp import Mlp
 from softsensor.training.networks.msgnet import MsgNet
 from softsensor.training.networks.recurrent import BiLstm, Gru, Lstm
+from softsensor.training.networks.wiener import Wiener
 
 __all__ = ["NETWORKS", "NO_NETWORK", "Network", "Shape", "build_network", "check_sizes"]
 
 NETWORKS: dict[str, Any] = {
     "linear": Linear,
     "mlp": Mlp,
+    "wiener": Wiener,
     "lstm": Lstm,
     "bilstm": BiLstm,
     "gru": Gru,

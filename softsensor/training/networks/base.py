@@ -30,11 +30,15 @@ class Network(nn.Module):
     """
 
     learning_rate: ClassVar[float] = 2e-3
+    patience: ClassVar[int] = 5  # epochs without a gain before its fitting stops
     Sizes: ClassVar[type[Section]] = Section  # what `training.sizes` may set
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
+
+    def prepare(self, windows: Tensor) -> None:
+        """Is shown some of the training windows before it is fitted."""
 
     def present(self, windows: Tensor) -> Tensor:
         """A forecaster learns sooner from the last step and the others' distances to it than from levels."""
