@@ -44,14 +44,14 @@ def train_networks(
 ) -> Trained:
     budget = settings.budget / SECOND
     end = time.monotonic() + budget
-    if settings.network in ("auto", NO_NETWORK, "linear", "mlp"):
+    if settings.network in ("auto", NO_NETWORK, "linear", "mlp", "wiener"):
         torch.set_num_threads(1)  # for networks this small, a second thread only waits
     estimation = EstimatorTask(dataset, incumbent)
     search = ModelSelection(estimation, settings, _ESTIMATOR_SHARE * budget, on_epoch)
     estimator = search.run(settings.lookback)
     rows = np.union1d(dataset.rows[-_MAX_FORECAST_ROWS:], dataset.scored[-_TRIAL_ROWS:])
     folds = ModelSelection(estimation, settings, _FOLD_SHARE * budget, on_epoch)
-    tried, estimates = dataset.estimate(_out_of_sample(estimation, estimator, folds, rows), rows)
+    tried, estimates = dataset.estimate(_as_in_service(estimation, estimator, folds, rows), rows)
     forecasting = ForecasterTask(dataset, rows, estimates.value, estimates.unaided, settings.seed)
     seconds = max(0.95 * (end - time.monotonic()), budget / 4)
     forecaster = ModelSelection(forecasting, settings, seconds, on_epoch).run(settings.forecast_lookback)
@@ -72,8 +72,8 @@ def train_networks(
     )
 
 
-def _out_of_sample(task: EstimatorTask, selected: Selected, folds: ModelSelection, rows: Ints) -> Floats:
-    """Each row's output of an estimator that was not fitted on it."""
+def _as_in_service(task: EstimatorTask, selected: Selected, folds: ModelSelection, rows: Ints) -> Floats:
+    """Each row's output, with errors as large as the estimator's will be on rows that it has not seen."""
     dataset, quickest = task.dataset, min(selected.candidates, key=lambda candidate: candidate.seconds)
     if task.regresses and quickest.name == "linear" and len(selected.candidates) == 1:
         # Half of so few readings would make a much worse model, and so too wide an interval.
@@ -82,12 +82,10 @@ def _out_of_sample(task: EstimatorTask, selected: Selected, folds: ModelSelectio
         return _applied(dataset, fitted, rows, [each[0] for each in stretches[1:]])
     border = dataset.held_out[0]
     early, late = np.array_split(dataset.labelled(dataset.rows[dataset.rows < border], task.leads), 2)
-    models = (
-        folds.refit(quickest, late, share=1 / 2),
-        folds.refit(quickest, early, share=1),
-        selected.held_out,
-    )
-    return _applied(dataset, models, rows, [late[0], border])
+    halves = folds.refit(quickest, late, share=1 / 2), folds.refit(quickest, early, share=1)
+    unseen = _applied(dataset, (*halves, selected.held_out), rows, [late[0], border])
+    # One network that was fitted on half of the rows is worse than the estimator, and its own fit better.
+    return (unseen + _applied(dataset, [selected.held_out], rows, [])) / 2
 
 
 def _applied(dataset: Dataset, models: Sequence[Ensemble], rows: Ints, borders: list[int]) -> Floats:

@@ -22,6 +22,8 @@ _SHARPNESS = 15
 _LEAST_LOGIT = -3.0  # so that the gate can call on any member
 _PLAIN_LOGIT = 2.0  # it begins mostly with the plain blend, which is its last member
 _AGES_TAUGHT = np.array([0, 1, 2, 0, 3, 1, 0, 2, 4, 0, 3, 5, 0])  # by turns, one age for each label
+_LEVEL_SCALE = 2.5  # the level is no noisy sign, so it stands further out of the gate's noise
+_PEAK_MARGIN = 0.08  # for each standard deviation: the gate has met few peaks, and expects too little of them
 _LASTING_SIGNS = 4  # the age and the level, which mean the same however rare the readings are
 
 
@@ -70,7 +72,8 @@ class Blend:
         carried = self._carried(plain, age, labels)
 
         apart = np.concatenate([members - plain[..., None], carried[..., None]], axis=-1) / usual
-        signs = _signs(apart, recent, usual, network[..., None] + plain)
+        level = (network[..., None] + plain)[..., None]
+        signs = _signs(apart, recent, usual, level)
         state.gate = state.gate or gate.untaught(signs.shape[-1], apart.shape[-1], self._spacing)
         familiar = (recent.gap < rarity.RARE * state.gate.spacing)[..., None]
         lasting = np.arange(signs.shape[-1]) < _LASTING_SIGNS
@@ -84,7 +87,7 @@ class Blend:
         )
         weights, offset = weights[..., :-1] + weights[..., -1:] * plain_weights, weights[..., -1] * carried
 
-        sides *= usual
+        sides *= usual * (1 + _PEAK_MARGIN * np.minimum(np.maximum(level - 0.5, 0), 2))
         value = np.vecdot(weights, members) + offset
         factors = self._calibration(value, sides * np.maximum(widen, 1)[:, None, None, None], labels)
         # Wider with age, even where the copies have happened to do as well as the live members.
@@ -155,7 +158,7 @@ def _signs(apart: Floats, recent: Suggestions, usual: Floats, level: Floats) -> 
             np.ones(usual.shape),
             np.minimum(np.log(distance), 8) - 1.5,
             2 / distance,
-            np.arcsinh(level[..., None]),
+            _LEVEL_SCALE * np.arcsinh(level),
             np.log(recent.sizes / usual + 0.01) / 2,
             0.7 * np.arcsinh(apart),
             np.log(np.abs(apart).sum(axis=-1, keepdims=True) / apart.shape[-1] + 0.01),

@@ -21,6 +21,7 @@ _DECAY, _NOISE = 1.3, 0.2  # of the weights, and on the signs: a plant gives few
 _SIDES = 0.7  # their weight in the loss
 _FEWEST = 64  # examples before the first step
 _WIDEST = 2.5  # logarithm of a side's factor
+_SHRINKAGE = 0.85  # of that: the sides vary more on remembered examples than new ones bear out
 
 
 def untaught(signs: int, members: int, spacing: int) -> Gate:
@@ -50,7 +51,7 @@ def run(state: Gate, signs: Floats, logits: Floats, before: Ints, examples: Floa
         if stop:
             outputs[start:stop] = _forward(state.smoothed, signs[start:stop])[0]
     state.examples = state.examples[-_REMEMBERED:]
-    return softmax(logits + outputs[..., :-2]), _sides(outputs)
+    return softmax(logits + outputs[..., :-2]), _sides(_SHRINKAGE * outputs)
 
 
 def softmax(logits: Floats) -> Floats:

@@ -15,8 +15,8 @@ _STEEPNESS = 20  # a near miss counts in part, or float rounding could send two 
 
 def final_rates(waits: Ints, spacing: int) -> Floats:
     """By age, at which an interval `waits` so many steps. Slow readings are few, so each must count for more.
-    Errors in a long outage come in long runs, which must not be mistaken for a change."""
-    return min(_FINAL_RATE * spacing**0.5, _RARE_RATE) / np.maximum(waits // spacing / 32, 1)
+    Errors after a wait come in runs as long as that, which must not be mistaken for a change."""
+    return min(_FINAL_RATE * spacing**0.5, _RARE_RATE) / np.maximum(waits // spacing / 2, 1) ** 0.5
 
 
 def learn(
