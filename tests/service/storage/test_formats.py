@@ -48,7 +48,7 @@ def comparable(records):
 
 
 def raised_anew(records):
-    """Each further period that is over now repeats an alarm, which the release left standing."""
+    """Each further period that is over now repeats an alarm, which 0.1.0 left standing."""
     active = {}
     for each in records:
         if each.get("name", "").startswith("limit_exceeded"):
@@ -71,7 +71,7 @@ def assert_goes_on_as_released(site, influx, name):
     released = json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes()))
     added, gaps, corrections = set(), defaultdict(list), []
     for unit in "ab":
-        for again in list(raised_anew(found[unit])):
+        for again in list(raised_anew(found[unit])) if name.startswith("state-1") else ():
             found[unit].remove(again)
             added.add((f"alarm,unit={unit},name={again['name']}", str(parse_time(again["time"]))))
         for record, expected in zip(comparable(found[unit]), comparable(released[unit]), strict=True):
