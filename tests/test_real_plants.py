@@ -28,7 +28,8 @@ def test_the_air_sensors_beat_a_forgetting_ridge_with_honest_intervals(shared, t
 
 
 def test_the_incinerators_analyser_failure_is_recognised_and_bridged(shared, tmp_path):
-    unit = UnitSettings(topics=["plant/#"], step="1m", targets={"43": {}}, training=QUICK)
+    training = QUICK | {"network": "wiener"}  # the default's first choice
+    unit = UnitSettings(topics=["plant/#"], step="1m", targets={"43": {}}, training=training)
     history = open_history(sorted(shared.glob("data/incinerator/*.csv")), unit)
     assert "40" not in train(unit, history, tmp_path / "bundle", parse_time("2025-09-17")).inputs
     records = backtest(unit, history, load_bundle(tmp_path / "bundle")).records

@@ -170,7 +170,10 @@ def test_every_count_of_exceedances_is_that_of_their_list(sru):
 
 
 def test_the_page_opens_with_the_bad_news(sru, command, tmp_path):
-    """The real rows, with an analyser that is made to climb, and cells that hold no number."""
+    """The real rows, with an analyser that is made to climb, and cells that hold no number.
+
+    The estimate follows it far beyond the levels of its training, and so still beats the last reading.
+    """
     table = pd.read_csv(sru.files[1], index_col=0)[2700:3700]
     climb = np.arange(len(table)) / 300
     table = table.assign(y2=0.2 + climb + table["y2"] / 100, u1=table["u1"].astype(object))

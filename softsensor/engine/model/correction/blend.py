@@ -23,6 +23,7 @@ _LEAST_LOGIT = -3.0  # so that the gate can call on any member
 _PLAIN_LOGIT = 2.0  # it begins mostly with the plain blend, which is its last member
 _AGES_TAUGHT = np.array([0, 1, 2, 0, 3, 1, 0, 2, 4, 0, 3, 5, 0])  # by turns, one age for each label
 _LEVEL_SCALE = 2.5  # the level is no noisy sign, so it stands further out of the gate's noise
+_FARTHEST_LEVEL = 8  # standard deviations; beyond, what the gate has learned of levels would mislead it
 _PEAK_MARGIN = 0.08  # for each standard deviation: the gate has met few peaks, and expects too little of them
 _LASTING_SIGNS = 4  # the age and the level, which mean the same however rare the readings are
 
@@ -153,12 +154,13 @@ def seat(losses: Losses, members: int) -> None:
 
 def _signs(apart: Floats, recent: Suggestions, usual: Floats, level: Floats) -> Floats:
     distance = np.maximum(recent.distance, 1)[..., None]
+    meaningful = np.minimum(np.maximum(2 - np.abs(level) / _FARTHEST_LEVEL, 0), 1)
     return np.concatenate(
         [
             np.ones(usual.shape),
             np.minimum(np.log(distance), 8) - 1.5,
             2 / distance,
-            _LEVEL_SCALE * np.arcsinh(level),
+            _LEVEL_SCALE * np.arcsinh(level * meaningful),
             np.log(recent.sizes / usual + 0.01) / 2,
             0.7 * np.arcsinh(apart),
             np.log(np.abs(apart).sum(axis=-1, keepdims=True) / apart.shape[-1] + 0.01),
