@@ -25,13 +25,14 @@ def test_an_operator_who_follows_the_advice_saves_the_hour(browser, tmp_path):
     scr, untouched = (Scr(Design(), Signals(0, TICK, PART.training + DAY)) for _ in range(2))
     scr.reactor.advance((PART.training - PART.lead_in) // TICK)
     untouched.reactor.advance(HOUR_OVER.stop)
-    # Moved by whole hours to end within the last hour. A long grace keeps it current.
+    # Moved by whole hours to end within the last hour, so the advice may be 115 minutes old. The grace must
+    # be longer, to keep it current, but shorter than the 130 minutes sent first, or no step would close.
     shift = (time.time_ns() // 1_000_000 - PART.start - 85 * MINUTE) // HOUR * HOUR
     operator = Operator()
     with Site(tmp_path) as site:
         influx = site.open_broker().open_influx()
         tables = (
-            PART.unit_toml().replace("bundles/", f"{BUNDLES}/").replace("step =", 'grace = "110m"\nstep =')
+            PART.unit_toml().replace("bundles/", f"{BUNDLES}/").replace("step =", 'grace = "125m"\nstep =')
         )
         site.configure(tables.replace("topics = [", f'topics = ["{MARKER}", '), influx=influx)
         daemon = site.run()
