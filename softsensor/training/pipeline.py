@@ -83,9 +83,10 @@ def _as_in_service(task: EstimatorTask, selected: Selected, folds: ModelSelectio
     border = dataset.held_out[0]
     early, late = np.array_split(dataset.labelled(dataset.rows[dataset.rows < border], task.leads), 2)
     halves = folds.refit(quickest, late, share=1 / 2), folds.refit(quickest, early, share=1)
-    unseen = _applied(dataset, (*halves, selected.held_out), rows, [late[0], border])
+    outputs, fitted_on = apply(TorchPredictor(selected.held_out), dataset.health, rows), rows < border
     # One network that was fitted on half of the rows is worse than the estimator, and its own fit better.
-    return (unseen + _applied(dataset, [selected.held_out], rows, [])) / 2
+    outputs[fitted_on] = (outputs[fitted_on] + _applied(dataset, halves, rows[fitted_on], [late[0]])) / 2
+    return outputs
 
 
 def _applied(dataset: Dataset, models: Sequence[Ensemble], rows: Ints, borders: list[int]) -> Floats:

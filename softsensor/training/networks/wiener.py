@@ -5,6 +5,8 @@ few weights. Most filters end in a sine, which lets the response to one tag bend
 al., "On Embeddings for Numerical Features in Tabular Deep Learning", arXiv:2203.05556).
 """
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -33,6 +35,7 @@ class Wiener(Network):
         knots, filters = self.basis.shape[1], _STRAIGHT + sizes.filters
         self.gain: Tensor = nn.Buffer(torch.ones(shape.tags, 1, knots))
         weights = 0.1 * torch.randn(shape.tags, knots, filters)
+        # The straight filters begin as the level and a change. The bent ones begin as waves of the level.
         weights[:, 0, 0] += 1
         weights[:, knots // 2, 1] += 1
         weights[:, 0, _STRAIGHT:] *= 10
@@ -71,7 +74,7 @@ class Wiener(Network):
 def _level_and_changes(lookback: int) -> Tensor:
     """[lookback, knots]: the newest value, and the changes between the means around one lag and the next."""
     knots = [0]
-    while (lag := max(knots[-1] + 1, round(knots[-1] * _GROWTH + 0.01))) < lookback:
+    while (lag := max(knots[-1] + 1, math.ceil(knots[-1] * _GROWTH))) < lookback:
         knots.append(lag)
     hats = np.array([np.interp(np.arange(lookback)[::-1], knots, row) for row in np.eye(len(knots))]).T
     return torch.tensor(np.diff(hats / hats.sum(axis=0), prepend=0)).float()
