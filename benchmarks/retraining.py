@@ -15,7 +15,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import structlog
 
 from softsensor.domain.durations import HOUR, parse_time, to_time
 from softsensor.domain.errors import UserError
@@ -129,7 +128,6 @@ def main() -> None:
     parser.add_argument("--budget", default="3m")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     turbine, results, swaps = Turbine(options.data), {}, list[Swap]()
     with TemporaryDirectory() as folder:
         (config := Path(folder) / "plant.toml").write_text(CONFIG.format(**vars(options)))
