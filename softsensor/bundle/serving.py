@@ -45,7 +45,14 @@ def engine_maker(
             f"{min(place for place, _ in misfits)}. Train again."
         )
     model = Model(
-        manifest.id, inputs, targets, bundle.estimator, bundle.forecaster, unit.horizon, bundle.learned
+        manifest.id,
+        inputs,
+        targets,
+        bundle.estimator,
+        bundle.forecaster,
+        unit.horizon,
+        bundle.learned,
+        manifest.trained_until,
     )
     return partial(Engine, spec, model, step_means, history)
 

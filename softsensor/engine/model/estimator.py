@@ -7,6 +7,7 @@ import numpy as np
 from softsensor.domain.predictor import Predictor
 from softsensor.domain.samples import Floats, Ints
 from softsensor.engine.model.correction.corrector import Basis, Corrector, Parameters, interval, predict
+from softsensor.engine.model.correction.drift import Drift
 from softsensor.engine.model.correction.features import (
     estimate_feature_count,
     estimate_features,
@@ -42,6 +43,7 @@ class Estimator:
         inputs: InputProfile,
         targets: Sequence[TargetProfile],
         state: dict[str, Correction],
+        trained_until: int | None = None,
     ) -> None:
         """A target that `state` lacks starts from cold."""
         self._inputs, self._targets, self._step, self._learns = inputs, targets, spec.step, not spec.frozen
@@ -50,7 +52,9 @@ class Estimator:
         self.correctors, features = [], estimate_feature_count(len(inputs.names))
         for name in (target.name for target in targets):
             own = state[name] = state.get(name) or cold_start(FOR_ESTIMATES, 1, features)
-            self.correctors.append(Corrector(own, np.array([0]), max(spec.lag(name), 1), spec.spacing(name)))
+            lag, spacing = max(spec.lag(name), 1), spec.spacing(name)
+            drift = Drift.of(spec.step, lag, spacing, trained_until)
+            self.correctors.append(Corrector(own, np.array([0]), lag, spacing, drift))
 
     def run(
         self, uncorrected: Floats, health: Health, rows: Ints, steps: Ints, readings: Mapping[str, Readings]

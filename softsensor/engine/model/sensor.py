@@ -62,7 +62,9 @@ class Sensor:
         self._spec, self._model, self._state = spec, model, state
         self._names = tuple(target.name for target in model.targets)
         self._issued = [issued[name] for name in self._names]
-        self._estimator = Estimator(spec, model.inputs, model.targets, state.learned.estimator)
+        self._estimator = Estimator(
+            spec, model.inputs, model.targets, state.learned.estimator, model.trained_until
+        )
         self._forecaster = Forecaster(
             spec, model.targets, model.forecaster, model.horizon, state.learned.forecaster
         )

@@ -37,6 +37,7 @@ class Model:
     forecaster: Predictor
     horizon: int
     learned: Learned = field(default_factory=Learned)  # the corrections' state on held-out steps
+    trained_until: int | None = None
 
     @cached_property
     def depth(self) -> int:

@@ -1,5 +1,6 @@
 """Status and interval follow the time since the last reading. The plants are synthetic."""
 
+from dataclasses import replace
 from itertools import compress
 from operator import itemgetter
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from softsensor.domain.durations import parse_duration
+from softsensor.domain.durations import DAY, HOUR, parse_duration
 from tests.engine.rig import T0, engine, feed, label, model, of, scans
 
 
@@ -50,6 +51,44 @@ def test_intervals_hold_when_the_readings_become_rare():
     estimates = of(feed(unit, rows) + unit.finish(), "estimate")
     lower, upper = np.array([(each.lower, each.upper) for each in estimates]).T
     assert 0.85 < ((lower <= truth) & (truth <= upper))[2000:].mean() < 0.96
+
+
+def hourly(days, read, trained, **target):
+    """The estimates by hour, and the truth, of a gas whose level walks at random from day 40 on."""
+    hours, random = np.arange(24 * days), np.random.default_rng(0)
+    rows = scans(len(hours), every=HOUR)
+    truth = np.array([value for *_, value in rows[3::4]]) + random.normal(size=len(hours))
+    truth += np.cumsum(random.normal(0, 0.06, len(hours)) * (hours >= 24 * 40))
+    rows[3::4] = [("NOx", T0 + hour * HOUR, value) for hour, value in enumerate(truth.tolist())]
+    rows = [row for place, row in enumerate(rows) if row[0] != "NOx" or read(place // 4)]
+    unit = engine(trained, {"analyser": False} | target, step="1h")
+    estimates = of(feed(unit, rows) + unit.finish(), "estimate")
+    return *np.array([(each.lower, each.upper) for each in estimates]).T, truth
+
+
+def test_weeks_without_a_reading_widen_the_interval_until_one_comes():
+    lower, upper, truth = hourly(170, lambda hour: not 24 * 40 <= hour < 24 * 160, model(lookback=1))
+    by_day = (upper - lower).reshape(-1, 24).mean(axis=1)
+    assert by_day[53] < 1.5 * by_day[41]
+    assert by_day[40 + 56] > 1.8 * by_day[53]  # four times as long, twice as wide
+    assert by_day[159] < 1.1 * by_day[40 + 90]
+    assert by_day[162] < by_day[159] / 2
+    assert ((lower <= truth) & (truth <= upper))[24 * 54 : 24 * 160].mean() > 0.85
+
+
+@pytest.mark.parametrize(("days_old", "factor"), [(-100, 1), (13, 1), (56, 2), (1000, 2.5)])
+def test_before_the_first_reading_the_wait_counts_from_the_end_of_training(days_old, factor):
+    dated = replace(model(lookback=1), trained_until=T0 - days_old * DAY)
+    (lower, upper, _), (low, high, _) = (
+        hourly(1, lambda _: False, own) for own in (dated, model(lookback=1))
+    )
+    assert upper - lower == pytest.approx(factor * (high - low), rel=0.01)
+
+
+def test_the_usual_wait_for_a_monthly_reading_widens_nothing():
+    lower, upper, _ = hourly(120, lambda hour: hour % 720 == 0, model(lookback=1), cadence="720h")
+    by_day = (upper - lower).reshape(-1, 24).mean(axis=1)
+    assert by_day[119] < 1.1 * by_day[103]
 
 
 def test_between_slow_readings_no_forecast_is_surer_than_the_estimate():

@@ -37,6 +37,7 @@ class Matched(NamedTuple):
     errors: Floats  # the network's
     worth: Floats  # [labels, 1]: in ordinary readings
     rare_gap: Ints  # by step: the steps between readings while they are rare, else 0
+    drift: Floats | int  # [steps, 1]: the factor of the interval after weeks without any
 
 
 class Blended(NamedTuple):
@@ -95,7 +96,7 @@ class Blend:
         typical = by_age.min(axis=-1) * factors
         typical = np.maximum.accumulate(typical, axis=-1) * (1 + 0.01 * self._ages)
         beyond = 1 + 0.1 * np.minimum(np.maximum(age[:, :, 0] - self._ages[-1], 0), 3)
-        reach = np.vecdot(shares[:, :, 0], typical) * beyond
+        reach = np.vecdot(shares[:, :, 0], typical) * beyond * labels.drift
         sides = sides[:, :, 0] * reach[..., None] / usual[:, :, 0]
         return Blended(weights, offset, sides, np.sqrt(np.maximum(1 - (typical[..., 0] / reach) ** 2, 0)))
 

@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from softsensor.domain.samples import Bools, Floats, Ints
 from softsensor.engine.model.correction import rarity, recent
 from softsensor.engine.model.correction.blend import Blend, Matched
+from softsensor.engine.model.correction.drift import Drift
 from softsensor.engine.model.correction.issued import Issued
 from softsensor.engine.model.correction.kalman import FOR_ESTIMATES, FOR_FORECASTS, Filters
 from softsensor.engine.model.correction.labels import Labels
@@ -60,10 +61,12 @@ def interval(basis: Basis, parameters: Parameters) -> tuple[Floats, Floats]:
 
 
 class Corrector:
-    def __init__(self, state: Correction, leads: Ints, lag: int, spacing: int) -> None:
+    def __init__(
+        self, state: Correction, leads: Ints, lag: int, spacing: int, drift: Drift | None = None
+    ) -> None:
         """`lag` is the steps from a reading to the first prediction that knows it, `spacing` those between
         readings. Lead 0 is an estimate."""
-        self._estimating = not leads.any()
+        self._estimating, self._drift = not leads.any(), drift
         if self._estimating and state.gate:  # drift goes on at its pace when the cadence slows
             spacing = min(spacing, state.gate.spacing)
         self._state, self._leads, self._lag, self._spacing = state, leads, lag, spacing
@@ -110,7 +113,8 @@ class Corrector:
         else:  # a forecast is told of outages by its estimates, and is not scored in them
             known = known & issue("fresh", basis.steps - self._lag <= newest[before])[rows]
             suggested = recent.for_forecasts(basis.context, self._leads)
-        matched = Matched(before, rows, known, errors, worth, gaps[before])
+        drift = self._drift.widening(basis.steps, newest[before], gaps[before])[:, None] if self._drift else 1
+        matched = Matched(before, rows, known, errors, worth, gaps[before], drift)
         parameters = self._blended(basis, slopes, outputs, suggested, matched)
         self._issued.forget(self._patience, rows if self._estimating else rows[:0])
         return parameters
