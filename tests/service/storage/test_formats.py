@@ -17,12 +17,12 @@ from tests.service.site import patched
 from tests.service.storage.keep_format import FOLDER, UNITS, go_on, stored_records
 
 KEPT = sorted(path.name.removesuffix(".db.gz") for path in FOLDER.glob("state-*.db.gz"))
-MODELLED = {  # a later correction may blend otherwise, so these need only be near the release's
+MODELLED = {  # 0.1.0 blended its corrections otherwise, so these are only near its own
     "estimate": ("value", "lower", "upper"),
     "forecast": ("value", "lower", "upper"),
     "outlook": ("projected", "lower", "upper", "probability", "allowed"),
     "residual": ("estimate", "rolling_mae", "rolling_coverage"),
-    "average": ("filled", "filled_uncertainty"),
+    "average": ("filled",),
 }
 
 
@@ -76,7 +76,7 @@ def assert_goes_on_as_released(site, influx, name):
             added.add((f"alarm,unit={unit},name={again['name']}", str(parse_time(again["time"]))))
         for record, expected in zip(comparable(found[unit]), comparable(released[unit]), strict=True):
             for field in MODELLED.get(record["kind"], ()):
-                if expected.get(field) is not None and record[field] is not None:
+                if expected[field] is not None and record[field] is not None:
                     gaps[record["kind"], field].append(abs(record[field] - expected.pop(field)))
             if expected.get("uncorrected") is not None:
                 corrections.append(abs(record["value"] - expected["uncorrected"]))
