@@ -53,7 +53,7 @@ class Estimator:
         for name in (target.name for target in targets):
             own = state[name] = state.get(name) or cold_start(FOR_ESTIMATES, 1, features)
             lag, spacing = max(spec.lag(name), 1), spec.spacing(name)
-            drift = Drift.of(spec.step, lag, spacing, trained_until)
+            drift = Drift(spec.step, lag, spacing, trained_until)
             self.correctors.append(Corrector(own, np.array([0]), lag, spacing, drift))
 
     def run(
