@@ -6,7 +6,7 @@ import time
 import pandas as pd
 import pytest
 
-from softsensor.domain.durations import MINUTE, format_time
+from softsensor.domain.durations import HOUR, MINUTE, format_time
 from softsensor.service import clock
 from tests.commands import BIN, refusal
 from tests.service.site import START, in_process, patched, scans, unit, whole_hours
@@ -135,7 +135,9 @@ def test_a_flag_that_trails_its_reading_at_the_wall_clock(site, trails_by):
     site.configure(
         unit(settings=flag).replace('"1m"', '"30s"') + 'invalid_when = "CAL == 1"\nlimits = { "1h" = 160 }\n'
     )
-    daemon, now = site.run(), clock.now() // 30_000 * 30_000 - 30_000
+    daemon = site.run()
+    while ((now := clock.now() // 30_000 * 30_000 - 30_000) + 30_000) % HOUR == 0:
+        time.sleep(1)  # an hour's last reading raises no warning
     scan = lambda stamp, **values: ("plant/a/scan", {"ts": stamp, "values": values})  # noqa: E731
     past = range(now - 60 * MINUTE, now, 30_000)
     site.send(
